@@ -1,0 +1,1 @@
+"""The panel, its time axis, the model contract and errors. Imports nothing else from the package."""
