@@ -1,0 +1,20 @@
+"""Stated limits, set above what users bring, and the check for whole-number arguments."""
+
+from numbers import Integral
+
+MAX_HORIZON = 10_000
+MAX_LAGS = 10_000
+MAX_CATEGORIES = 200
+MAX_FORECAST_VALUES = 200_000_000
+# Past FREE_GRID_STEPS, the time grid may have only so many steps for each row of data.
+FREE_GRID_STEPS = 100_000
+MAX_GRID_STEPS_PER_ROW = 20
+
+
+def whole_number(name: str, value: object, least: int = 1, most: int | None = None) -> int:
+    """Return an argument as an int, or raise a ValueError that names it."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name}= must be a whole number of at least {least}, not {value!r}.")
+    if most is not None and int(value) > most:
+        raise ValueError(f"{name}={int(value):,} is past the limit of {most:,}.")
+    return int(value)
