@@ -1,0 +1,103 @@
+"""The `backtest` verb."""
+
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+
+from tsforecast.api.backtest_result import Backtest
+from tsforecast.api.progress import progress_bar
+from tsforecast.core.arrays import finite_mean
+from tsforecast.core.limits import MAX_HORIZON, whole_number
+from tsforecast.core.notes import gathering
+from tsforecast.core.panel import Panel
+from tsforecast.evaluation.calibrated import Floor, Outputs, Shares
+from tsforecast.evaluation.folds import Folds, choose_origins, held_steps
+from tsforecast.evaluation.outcome import Outcome
+from tsforecast.evaluation.rolling import roll
+from tsforecast.evaluation.trial import Trial
+from tsforecast.features.seasons import scaling_period
+from tsforecast.models.baselines import Naive, SeasonalNaive
+from tsforecast.models.names import as_model, as_models, unused_label
+from tsforecast.tables.columns import DataOptions
+from tsforecast.tables.dataset import load
+
+DEFAULT_MODELS = ("auto", "linear", "knn", "tree", "mlp")
+
+
+def backtest(
+    data: Any,
+    horizon: int | None = None,
+    *,
+    models: Any = DEFAULT_MODELS,
+    baseline: Any = None,
+    origins: Any = None,
+    step: int | None = None,
+    refit: int | str | None = None,
+    gap: int = 0,
+    history: int | None = None,
+    holdout: float | None = None,
+    levels: Shares = (80, 95),
+    quantiles: Shares = (),
+    floor: Floor = "auto",
+    progress: bool | None = None,
+    **options: Unpack[DataOptions],
+) -> Backtest:
+    """Forecast from past origins, each seeing only its own history, and compare with what happened.
+
+    models: a list of names, model objects or scikit-learn regressors, or a dict of label to model.
+    baseline: always scored. By default the better of naive and seasonal naive before the first origin.
+    origins, step: how many origins (or a list of times) and how far apart. By default one horizon apart, as many as
+        fit in the last third of the data, at most 30.
+    refit: "once", "always" or every n origins. By default at most five fits, evenly spread.
+    gap: steps skipped after each origin. history: a sliding length of history, in steps.
+    holdout: test on this final share of the data, with one fit. Without a horizon it is forecast in one go.
+    progress: show a progress bar; by default on long runs in a terminal or notebook.
+
+    The other arguments are those of `forecast`.
+
+    >>> backtest(range(40), horizon=2, models=["drift"], origins=5).scores()["mae"].to_dict()
+    {'drift': 0.0, 'naive': 1.5}
+    """
+    if horizon is not None or holdout is None:
+        horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
+    gap = whole_number("gap", gap, 0, MAX_HORIZON)
+    outputs, labelled = Outputs.of(levels, quantiles, floor), as_models(models)
+    with gathering() as notes:
+        dataset = load(data, options, gap + (horizon or 0))
+        if horizon is None and holdout is not None:
+            horizon = whole_number("horizon", held_steps(dataset.panel, holdout), most=MAX_HORIZON)
+            dataset = load(data, options, gap + horizon) if dataset.panel.known.names else dataset
+        assert horizon is not None
+        ticks = choose_origins(dataset.panel, horizon, gap, origins, step, holdout)
+        folds = Folds.of(dataset.panel, horizon, ticks, "once" if holdout and refit is None else refit, gap, history)
+        before = folds.training(folds.origins[0])
+        baseline = _better_naive(before, gap + horizon) if baseline is None else as_model(baseline)
+        baseline_label = _enter(baseline, labelled)
+        forecasts, fits = {}, {}
+        with progress_bar(len(labelled), progress) as advance:
+            for label, model in labelled.items():
+                advance(label, 0)
+                forecasts[label], fits[label] = roll(model, folds, outputs, partial(advance, label))
+        outcome = Outcome(dataset, folds, forecasts, baseline_label, outputs, scaling_period(before))
+        outcome.describe_undefined()
+    return Backtest(outcome, fits, notes)
+
+
+def _better_naive(panel: Panel, horizon: int) -> Any:
+    seasonal = SeasonalNaive()
+    if panel.classes or seasonal.period_for(panel) == 1:
+        return Naive()
+    trial = Trial.of(panel, horizon)
+    plain, repeated = (finite_mean(np.abs(trial.scaled_errors(trial.run(model)))) for model in (Naive(), seasonal))
+    return seasonal if repeated < plain else Naive()
+
+
+def _enter(baseline: Any, labelled: dict[str, Any]) -> str:
+    """The baseline's label, adding it to the models unless it is one of them."""
+    for label, model in labelled.items():
+        if type(model) is type(baseline) and repr(model) == repr(baseline):
+            return label
+    label = unused_label(baseline.name, labelled)
+    labelled[label] = baseline
+    return label

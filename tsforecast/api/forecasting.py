@@ -1,0 +1,39 @@
+"""The `forecast` verb."""
+
+from typing import Any, Unpack
+
+from tsforecast.evaluation.calibrated import Floor, Shares
+from tsforecast.models.names import as_model
+from tsforecast.models.result import Forecast
+from tsforecast.tables.columns import DataOptions
+
+
+def forecast(
+    data: Any,
+    horizon: int,
+    *,
+    model: Any = "auto",
+    future: Any = None,
+    levels: Shares = (80, 95),
+    quantiles: Shares = (),
+    floor: Floor = "auto",
+    **options: Unpack[DataOptions],
+) -> Forecast:
+    """Forecast `horizon` steps past the last value of each series.
+
+    data: a Series, a 1-D array, or a table that holds one series or many.
+    model: a name, a model object or a scikit-learn regressor. It is copied, not changed.
+    future: the values of the `known=` columns at the times to forecast, joined by id and time.
+    levels: interval coverages in percent; () skips the work. quantiles: adds columns such as `q_0.5`.
+    floor: the lowest value to return. By default 0 for a series with no negative value; None for no floor.
+    options: `time`, `target`, `id`, `past`, `known`, `static`, `freq`, `period` and `calendar` (see `DataOptions`).
+
+    >>> forecast([1, 2, 3, 4], horizon=2, model="drift", levels=()).to_frame()
+       time  forecast
+    0     4       5.0
+    1     5       6.0
+    """
+    fitted = as_model(model).fit(
+        data, horizon, future=future, levels=levels, quantiles=quantiles, floor=floor, **options
+    )
+    return fitted.predict()

@@ -1,0 +1,1 @@
+"""Folds, intervals, scores and significance. Knows the model contract, not the models."""

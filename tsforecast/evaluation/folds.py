@@ -1,0 +1,135 @@
+"""Where a backtest's origins fall, and which fit serves each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tsforecast.core.arrays import Floats, Ints, ranges
+from tsforecast.core.axis import spell
+from tsforecast.core.errors import DataError
+from tsforecast.core.limits import whole_number
+from tsforecast.core.notes import note
+from tsforecast.core.panel import Panel
+from tsforecast.evaluation.calibrated import refuse_oversized
+from tsforecast.tables.columns import as_times
+
+_MOST_DEFAULT_ORIGINS = 30
+_MOST_DEFAULT_FITS = 5
+
+
+@dataclass(frozen=True)
+class Folds:
+    """`rows` has a row for each (series, origin) that can be scored, and `actual` its (rows, horizon) outcomes.
+
+    `origins` are ticks, the same for every series, and `fitted_at` is the origin at which each one's model is fitted.
+    """
+
+    panel: Panel
+    origins: Ints
+    fitted_at: Ints
+    gap: int
+    history: int | None
+    rows: Panel
+    actual: Floats
+
+    @classmethod
+    def of(cls, panel: Panel, horizon: int, origins: Ints, refit: Any, gap: int, history: int | None) -> Folds:
+        first = np.searchsorted(origins, panel.origin - panel.lengths + 1)
+        counts = np.maximum(np.searchsorted(origins, panel.origin - gap) - first, 0)
+        refuse_oversized(int(counts.sum()), gap + horizon)
+        row = np.repeat(np.arange(len(panel)), counts)
+        rows = panel.cut(row, (panel.stop - panel.origin)[row] + origins[ranges(first, counts)])
+        actual = rows.ahead(gap + horizon, within=panel)[:, gap:]
+        scored = ~np.isnan(actual).all(axis=1)
+        if not scored.any():
+            raise DataError("No origin has both history before it and values after it. Choose other origins=.")
+        rows = rows.take(scored)
+        if (left_out := ~np.isin(panel.series, rows.series)).any():
+            note(f"Not scored, having no history or no later values at any origin: {panel.name(left_out)}.")
+        rows = rows if history is None else rows.recent(whole_number("history", history))
+        origins = np.unique(rows.origin)
+        return cls(panel, origins, _fit_origins(origins, refit), gap, history, rows, actual[scored])
+
+    @property
+    def horizon(self) -> int:
+        return self.actual.shape[1]
+
+    @property
+    def row_origin(self) -> Ints:
+        """Each row's position in `origins`."""
+        return np.searchsorted(self.origins, self.rows.origin)
+
+    def training(self, tick: int) -> Panel:
+        """All series as known at a tick. They are cut on calendar time, so none shows another's future."""
+        train = self.panel.until(tick)
+        return train if self.history is None else train.recent(self.history)
+
+    def fits(self) -> Iterator[tuple[Panel, Ints]]:
+        """For each fit, what it learns from and the positions in `rows` that it forecasts."""
+        fitted_at = self.fitted_at[self.row_origin]
+        for tick in np.unique(self.fitted_at):
+            yield self.training(tick), np.flatnonzero(fitted_at == tick)
+
+
+def held_steps(panel: Panel, holdout: float) -> int:
+    if not (isinstance(holdout, float) and 0 < holdout < 1):
+        raise ValueError(f"holdout= must be a share between 0 and 1, such as 0.2, not {holdout!r}.")
+    first, last = _span(panel)
+    return max(round(holdout * (last - first + 1)), 1)
+
+
+def choose_origins(panel: Panel, horizon: int, gap: int, origins: Any, step: int | None, holdout: float | None) -> Ints:
+    """Origins as sorted ticks."""
+    first, last = _span(panel)
+    step = horizon if step is None else whole_number("step", step)
+    latest = last - gap - horizon
+    if holdout is not None:
+        if origins is not None:
+            raise ValueError("Pass either holdout= or origins=, not both.")
+        return np.arange(last - held_steps(panel, holdout) - gap, last - gap, step)
+    if pd.api.types.is_list_like(origins):
+        return _listed(panel, origins, first, last - gap - 1)
+    room = (latest - first) // step + 1
+    if room < 1:
+        raise DataError(
+            f"The data spans {last - first + 1} steps, too few to test {gap + horizon} steps ahead. "
+            "Use a shorter horizon or more data."
+        )
+    if origins is None:
+        origins = int(np.clip(((last - first + 1) // 3 - gap - horizon) // step + 1, 1, _MOST_DEFAULT_ORIGINS))
+    if whole_number("origins", origins) > room:
+        raise DataError(
+            f"{origins} origins {step} steps apart do not fit in the data; at most {room} do. Lower origins= or step=."
+        )
+    return latest - step * np.arange(origins)[::-1]
+
+
+def _span(panel: Panel) -> tuple[int, int]:
+    return int((panel.origin - panel.lengths + 1).min()), int(panel.origin.max())
+
+
+def _listed(panel: Panel, origins: Any, first: int, last: int) -> Ints:
+    times = pd.Index(as_times(pd.Series(list(origins)), "origins")) if len(origins) else pd.Index([])
+    if not len(times) or (times.dtype.kind in "iuf") == panel.axis.is_dated:
+        raise ValueError("origins= must be a count, or a list of times like those of the data.")
+    series = panel.series[:1]
+    ticks, exact = panel.axis.locate(times, np.repeat(series, len(times)))
+    if len(outside := times[(ticks < first) | (ticks > last)]):
+        low, high = map(spell, panel.axis.times(np.array([first, last]), np.repeat(series, 2)))
+        raise DataError(f"The origin {spell(outside[0])} leaves nothing to test. Origins may run from {low} to {high}.")
+    if not exact.all():
+        note("Origins that fall between steps were moved back to the step before.")
+    return np.unique(ticks)
+
+
+def _fit_origins(origins: Ints, refit: Any) -> Ints:
+    named = {None: -(-len(origins) // _MOST_DEFAULT_FITS), "once": len(origins), "always": 1}
+    if isinstance(refit, str) and refit not in named:
+        raise ValueError(f"refit= must be 'once', 'always' or a number of origins, not {refit!r}.")
+    every = named[refit] if refit in named else whole_number("refit", refit)
+    return origins[np.arange(len(origins)) // every * every]

@@ -1,0 +1,37 @@
+"""Run one model over a backtest's folds."""
+
+from collections.abc import Callable
+
+import numpy as np
+from sklearn.base import clone
+
+from tsforecast.core.arrays import Floats
+from tsforecast.core.model import Model
+from tsforecast.evaluation.calibrated import Calibrated, Outputs
+from tsforecast.evaluation.folds import Folds
+
+
+def roll(
+    model: Model, folds: Folds, outputs: Outputs, advance: Callable[[float], None] = lambda share: None
+) -> tuple[dict[str, Floats], Calibrated]:
+    """The output columns, each (rows, horizon), and the last fit. `advance` is told each share of the work done."""
+    reach, ticks = folds.gap + folds.horizon, np.unique(folds.fitted_at)
+    if len(ticks) > 1 and not outputs.probabilities:
+        raw = None
+        if model.learns and folds.history is None:
+            raw = model.predict_refitted(folds.panel, folds.rows, folds.fitted_at[folds.row_origin], reach)
+        if raw is not None or not model.learns:
+            fitted = Calibrated(clone(model), folds.training(ticks[-1]), reach, outputs)
+            columns = fitted.predict(folds.rows) if raw is None else fitted.finish(folds.rows, raw)
+            advance(1)
+            return {name: values[:, folds.gap :] for name, values in columns.items()}, fitted
+
+    columns = {}
+    for train, rows in folds.fits():
+        fitted = Calibrated(clone(model), train, reach, outputs)
+        for name, values in fitted.predict(folds.rows.take(rows)).items():
+            if name not in columns:
+                columns[name] = np.empty(folds.actual.shape)
+            columns[name][rows] = values[:, folds.gap :]
+        advance(1 / len(ticks))
+    return columns, fitted

@@ -1,0 +1,1 @@
+"""Smoothing, seasons, decomposition and windows."""

@@ -1,0 +1,88 @@
+"""Confirm on the data the seasons that the frequency suggests."""
+
+import numpy as np
+
+from tsforecast.core.arrays import Floats, finite_mean, spread
+from tsforecast.core.panel import Panel
+
+_SAMPLED_SERIES = 60
+_SHARE_OF_SERIES = 0.2
+_SIGNIFICANCE = 0.002
+_MOST_CYCLES = 100
+_BINS = 12
+LONG_PERIOD = 400  # past this, or if not whole, a season is a smooth curve rather than a value for each position
+
+
+def confirmed_periods(panel: Panel) -> tuple[float, ...]:
+    """The periods, shortest first, that a fair share of the series show. The user's own are taken on trust.
+
+    Times that are plain numbers suggest none, so there the strongest repeat in the data is the candidate.
+    """
+    if panel.given_periods is not None:
+        return panel.given_periods
+    if panel.classes or not (long_enough := panel.observations >= 8).any():
+        return ()
+    panel = panel.take(np.flatnonzero(long_enough)[spread(int(long_enough.sum()), _SAMPLED_SERIES)])
+    series = [panel.values[start:stop] for start, stop in zip(panel.start, panel.stop, strict=True)]
+    found: list[float] = []
+    for period in panel.periods if panel.axis.is_dated else _strongest_repeat(series):
+        shorter = round(found[-1]) if found else 1
+        verdicts = [has_season(values, period, shorter) for values in series if len(values) >= 2 * period]
+        if verdicts and np.mean(verdicts) >= _SHARE_OF_SERIES:
+            found.append(period)
+    return tuple(found)
+
+
+def scaling_period(panel: Panel) -> int:
+    """The lag that scales MASE: the shortest season, or 1 for none or for a yearly one in daily or weekly data."""
+    period = next(iter(confirmed_periods(panel)), 1.0)
+    return 1 if panel.axis.cycles.get(period) == "year" and period > 50 else round(period)
+
+
+def has_season(values: Floats, period: float, shorter: int = 1) -> bool:
+    """Whether the pattern within a period recurs from cycle to cycle, beyond any season of length `shorter`.
+
+    An F test on the changes between positions, which is as fair to a random walk as to noise. Long periods are
+    averaged into a few bins first, since a slow swing is lost in step-to-step changes.
+    """
+    from scipy.special import fdtrc
+
+    cycles = min(int(len(values) / period), _MOST_CYCLES)
+    if shorter > 1 and period % shorter == 0:
+        bins = int(period // shorter)
+    else:
+        bins = int(period) if period <= 2 * _BINS else _BINS
+    width = int(period / bins) // shorter * shorter or shorter
+    first = (len(values) - np.arange(cycles * bins, 0, -1) * period / bins).astype(int)
+    means = finite_mean(values.take(first[:, None] + np.arange(width), mode="clip"), axis=1)
+    changes = np.diff(means, prepend=np.nan).reshape(cycles, bins)
+    pattern, counts = finite_mean(changes, axis=0), np.isfinite(changes).sum(axis=0)
+    between = np.nansum(counts * (pattern - finite_mean(changes)) ** 2)
+    within, freedom = np.nansum((changes - pattern) ** 2), counts.sum() - bins
+    if freedom < 1 or between <= 1e-18 * np.nansum(changes**2):
+        return False
+    return bool(within == 0 or fdtrc(bins - 1, freedom, between / (bins - 1) / (within / freedom)) < _SIGNIFICANCE)
+
+
+def _strongest_repeat(series: list[Floats]) -> tuple[float, ...]:
+    """The first lag whose autocorrelation, after a straight line is removed, peaks nearly as high as any."""
+    longest = min(int(np.median([len(values) for values in series])) // 3, LONG_PERIOD)
+    total = np.zeros(longest + 2)
+    for values in series:
+        values = values[-20 * LONG_PERIOD :]
+        time = np.arange(len(values))
+        seen = ~np.isnan(values)
+        if seen.sum() < 3:
+            continue
+        rest = np.where(seen, values - np.polyval(np.polyfit(time[seen], values[seen], 1), time), 0)
+        power = np.fft.irfft(np.abs(np.fft.rfft(rest, 2 * len(rest) + 2 * longest)) ** 2)[: longest + 2]
+        if power[0] > 1e-20 * np.nansum(values**2):
+            total += power / power[0] / len(series)
+    lags = np.arange(2, longest + 1)
+    prominence = total[lags] - np.minimum.accumulate(total)[lags]
+    peaks = (
+        (total[lags] > total[lags - 1]) & (total[lags] >= total[lags + 1]) & (prominence > 0.3) & (total[lags] > 0.3)
+    )
+    if not peaks.any():
+        return ()
+    return (float(lags[peaks & (total[lags] >= 0.9 * total[lags[peaks]].max())][0]),)

@@ -1,0 +1,98 @@
+"""The simple forecasts that any other must beat."""
+
+import numpy as np
+
+from tsforecast.core.arrays import Floats, finite_mean, ratio
+from tsforecast.core.limits import whole_number
+from tsforecast.core.notes import note
+from tsforecast.core.panel import Panel
+from tsforecast.features.seasons import confirmed_periods
+from tsforecast.models.base import Forecaster
+
+
+class Stateless(Forecaster):
+    """A rule applied to each row's own history, with nothing to learn."""
+
+    pooled = True
+
+    @property
+    def learns(self) -> bool:
+        return False
+
+
+class Naive(Stateless):
+    """The last observed value.
+
+    For a categorical target it is "same as today", with the probability that this has held, for each step ahead.
+
+    >>> Naive().fit([3, 5, 4], horizon=2).predict().to_frame()["forecast"].tolist()
+    [4.0, 4.0]
+    """
+
+    classifies = True
+
+    def _fit(self, panel: Panel, horizon: int) -> None:
+        if panel.classes:
+            rows = panel.every_origin()
+            later = rows.ahead(horizon, within=panel)
+            same = finite_mean(np.where(np.isnan(later), np.nan, later == rows.last()[:, None]), axis=0)
+            # Kept above chance, so that today's class stays the forecast.
+            self.persistence_ = np.clip(np.nan_to_num(same), 1.01 / len(panel.classes), 0.999)
+
+    def _predict(self, panel: Panel, horizon: int) -> Floats:
+        if not panel.classes:
+            return np.repeat(panel.last()[:, None], horizon, axis=1)
+        same = self.persistence_[:horizon, None]
+        today = np.eye(len(panel.classes), dtype=bool)[panel.last().astype(int), None]
+        shares = np.where(today, same, (1 - same) / max(len(panel.classes) - 1, 1))
+        return shares / shares.sum(axis=-1, keepdims=True)
+
+
+class SeasonalNaive(Stateless):
+    """The value one period earlier. `period` defaults to the shortest that the frequency suggests."""
+
+    def __init__(self, period: int | None = None) -> None:
+        self.period = period
+
+    def period_for(self, panel: Panel) -> int:
+        if self.period is not None:
+            return whole_number("period", self.period)
+        return round(next(iter(panel.periods or confirmed_periods(panel)), 1))
+
+    def _shortest(self, panel: Panel) -> int:
+        self.period_ = self.period_for(panel)
+        return 1
+
+    def _fit(self, panel: Panel, horizon: int) -> None:
+        if self.period_ == 1 and self.period is None:
+            note("seasonal_naive found no season, so it repeats the last value. Pass period= to set one.")
+
+    def _predict(self, panel: Panel, horizon: int) -> Floats:
+        cells = panel.stop[:, None] - self.period_ + np.arange(horizon) % self.period_
+        repeated = panel.filled(self.period_).values.take(cells, mode="clip")
+        return np.where(panel.lengths[:, None] >= self.period_, repeated, np.nan)
+
+
+class Drift(Stateless):
+    """The line through the first and last observations, continued."""
+
+    def _shortest(self, panel: Panel) -> int:
+        return 2
+
+    def _predict(self, panel: Panel, horizon: int) -> Floats:
+        last_cell = panel.recent(1).start
+        slope = ratio(panel.last() - panel.values[panel.start], last_cell - panel.start)
+        return panel.last()[:, None] + slope[:, None] * ((panel.stop - last_cell)[:, None] + np.arange(horizon))
+
+
+class Mean(Stateless):
+    """The mean of the history; for a categorical target, the share of each class."""
+
+    classifies = True
+
+    def _predict(self, panel: Panel, horizon: int) -> Floats:
+        if not panel.classes:
+            return np.repeat(panel.moments().mean[:, None], horizon, axis=1)
+        is_class = (np.where(np.isnan(panel.values), np.nan, panel.values == i) for i in range(len(panel.classes)))
+        shares = np.column_stack([panel.with_values(values).moments().mean for values in is_class])
+        return np.repeat(shares.clip(0, 1)[:, None], horizon, axis=1)

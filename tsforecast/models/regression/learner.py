@@ -1,0 +1,77 @@
+"""Fit one copy of the estimator, and remember the columns that it was given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from tsforecast.core.arrays import Bools, Floats, ratio
+from tsforecast.core.panel import Panel
+from tsforecast.models.regression.plan import Plan
+from tsforecast.regressors.linear import Linear
+
+_CHUNK_CELLS = 500_000
+_GRID = 2.0**22
+
+
+@dataclass(frozen=True)
+class Learner:
+    """`estimator` sees the design's `kept` columns (None for all), times `gain`. `names` are theirs."""
+
+    estimator: Any
+    names: list[str]
+    rounds: bool = False
+    kept: Bools | None = None
+    gain: Floats | float = 1.0
+
+    def columns(self, X: Floats) -> Floats:
+        return self.rounded(X if self.kept is None else X[:, self.kept] * self.gain)
+
+    def rounded(self, values: Floats) -> Floats:
+        """Trees and neighbours would otherwise settle ties by rounding noise, which changes with the data's units."""
+        return np.rint(values * _GRID) / _GRID if self.rounds else values
+
+    def predict(self, X: Floats) -> Floats:
+        """(rows, steps)."""
+        return np.reshape(self.estimator.predict(self.columns(X)), (len(X), -1))
+
+    def probabilities(self, X: Floats, n_classes: int) -> Floats:
+        """(rows, classes), with zero for the classes that training did not show."""
+        shares = np.zeros((len(X), n_classes))
+        shares[:, self.estimator.classes_] = self.estimator.predict_proba(self.columns(X))
+        return shares
+
+
+def learn(plan: Plan, panel: Panel, rows: Panel, steps: list[int]) -> Learner | None:
+    """None if there is too little to learn from."""
+    if not len(rows):
+        return None
+    estimator, names = clone(plan.estimator), plan.design.names(panel, steps)
+    if type(estimator) is Linear and not plan.design.normalize and not estimator.get_params().get("select"):
+        # Least squares needs only sums, so the matrix is never held whole.
+        for chunk in rows.chunks(max(_CHUNK_CELLS // len(names), 10 * len(names))):
+            X, Y, _ = plan.table(panel, chunk, steps)
+            if len(X):
+                estimator.partial_fit(X, Y if len(steps) > 1 else Y[:, 0])
+        return Learner(estimator, names) if hasattr(estimator, "coef_") else None
+
+    X, Y, _ = plan.table(panel, rows, steps)
+    if len(X) < max(2, getattr(estimator, "n_neighbors", None) or 0) or (panel.classes and not np.ptp(Y)):
+        return None
+    rounds = plan.design.relative and not isinstance(estimator, Linear)
+    learner = Learner(estimator, names, rounds)
+    if panel.past.names or panel.known.names or panel.static.names or panel.classes:
+        # A category that has yet to appear must change nothing, and covariates come in any size.
+        is_own = np.arange(len(names)) < (0 if panel.classes else len(plan.design.features.own_names(panel)))
+        kept = is_own | X.any(axis=0)
+        gain = (
+            np.where(is_own, 1.0, ratio(1.0, np.sqrt((X**2).mean(axis=0)), 0.0))[kept] if plan.design.relative else 1.0
+        )
+        learner = Learner(estimator, np.array(names)[kept].tolist(), rounds, kept, gain)
+    y = Y.astype(int) if panel.classes else learner.rounded(np.nan_to_num(Y) if plan.masks else Y)
+    mask = {"observed": ~np.isnan(Y)} if plan.masks else {}
+    estimator.fit(learner.columns(X), y if len(steps) > 1 else y[:, 0], **mask)
+    return learner

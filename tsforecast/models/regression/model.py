@@ -1,0 +1,126 @@
+"""The `Regression` model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from tsforecast.core.arrays import Floats, Ints, ranges
+from tsforecast.core.errors import DataError, listing
+from tsforecast.core.model import snake_case
+from tsforecast.core.panel import Covariates, Panel
+from tsforecast.features.window import Counts, Window
+from tsforecast.models.base import Forecaster
+from tsforecast.models.regression import paths, refits
+from tsforecast.models.regression.learner import learn
+from tsforecast.models.regression.plan import Plan
+from tsforecast.regressors.names import classifier, regressor
+
+
+class Regression(Forecaster):
+    """One regressor, trained on the windows of all series.
+
+    regressor: a name (see `tsforecast.regressor`) or any scikit-learn regressor.
+    lags, window: the number or list of lags, or a whole `Window`. By default they follow the seasons and the history.
+    strategy: "recursive" feeds one-step forecasts back in; "direct" learns each step. "auto" is direct if the
+        regressor can learn several targets at once and the history is long enough.
+    normalize: express each window relative to its own level and scale. False gives the textbook model on raw lags,
+        with no floor or guard on its output.
+
+    >>> model = Regression("tree").fit(range(1, 101), horizon=3)
+    >>> model.predict().to_frame()["forecast"].round().tolist()
+    [101.0, 102.0, 103.0]
+    """
+
+    roles = ("past", "known", "static")
+    pooled = True
+    classifies = True
+
+    def __init__(
+        self,
+        regressor: Any = "linear",
+        lags: Counts | None = None,
+        *,
+        window: Window | None = None,
+        strategy: str = "auto",
+        normalize: bool = True,
+    ) -> None:
+        self.regressor = regressor
+        self.lags = lags
+        self.window = window
+        self.strategy = strategy
+        self.normalize = normalize
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.regressor, str):
+            return self.regressor
+        final = self.regressor.steps[-1][1] if hasattr(self.regressor, "steps") else self.regressor
+        return snake_case(type(final).__name__)
+
+    @property
+    def floored(self) -> bool:
+        return self.normalize
+
+    def _shortest(self, panel: Panel) -> int:
+        if self.strategy not in ("auto", "recursive", "direct"):
+            raise ValueError(f"strategy= must be 'recursive', 'direct' or 'auto', not {self.strategy!r}.")
+        window = self._window(panel)
+        depth = 4 if window is None else window.features(panel).depth
+        return 4 if self.normalize else depth
+
+    def _fit(self, panel: Panel, horizon: int) -> None:
+        panel = _without_later_covariates(panel)
+        self.plan_ = self._plan(panel, horizon)
+        rows = self.plan_.training_rows(panel)
+        learners = [learn(self.plan_, panel, rows, steps) for steps in self.plan_.steps]
+        self.learners_ = [learner for learner in learners if learner is not None]
+        if len(self.learners_) < len(learners):
+            self.has_state_[:] = False
+
+    def _predict(self, panel: Panel, horizon: int) -> Floats:
+        width = len(self.learners_[0].names) + self.plan_.design.features.depth + horizon
+        chunks = panel.filled(self.plan_.period).chunks(max(4_000_000 // width, 1))
+        return np.concatenate([paths.forecast(self.plan_, self.learners_, chunk, horizon) for chunk in chunks])
+
+    def predict_refitted(self, panel: Panel, rows: Panel, fitted_at: Ints, horizon: int) -> Floats | None:
+        if self._window(panel) is None or not refits.applies(self._estimator(panel), panel):
+            return None
+        return refits.forecast(
+            lambda train: self._plan(train, horizon), self._shortest(panel), panel, rows, fitted_at, horizon
+        )
+
+    def _plan(self, panel: Panel, horizon: int) -> Plan:
+        return Plan.of(panel, horizon, self._estimator(panel), self._window(panel), self.strategy, self.normalize)
+
+    def _window(self, panel: Panel) -> Window | None:
+        if self.window is None:
+            return None if self.lags is None else Window(self.lags)
+        if named := [
+            f"{role}=" for role in self.roles if getattr(self.window, role) and not getattr(panel, role).names
+        ]:
+            raise ValueError(f"The window names {listing(named)} columns. Pass them to fit, forecast or backtest too.")
+        return self.window if self.lags is None else clone(self.window).set_params(lags=self.lags)
+
+    def _estimator(self, panel: Panel) -> Any:
+        estimator = regressor(self.regressor) if isinstance(self.regressor, str) else clone(self.regressor)
+        if panel.classes and not is_classifier(estimator):
+            estimator = classifier(estimator)
+        elif is_classifier(estimator) and not panel.classes:
+            raise DataError(f"{self.name} is a classifier, but the target holds numbers. Make it categorical first.")
+        unseeded = [
+            key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None
+        ]
+        return estimator.set_params(**dict.fromkeys(unseeded, 0))
+
+
+def _without_later_covariates(panel: Panel) -> Panel:
+    """Known covariates past a row's stop belong to its forecast, not to its fit."""
+    if not panel.known.names:
+        return panel
+    known, cells = np.full_like(panel.known.values, np.nan), ranges(panel.start, panel.lengths)
+    known[:, cells] = panel.known.values[:, cells]
+    return replace(panel, known=Covariates(panel.known.names, known))

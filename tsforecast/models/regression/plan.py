@@ -1,0 +1,100 @@
+"""What a regression learns from: its window, its strategy and its training table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from tsforecast.core.arrays import Floats, Ints, ratio
+from tsforecast.core.notes import note
+from tsforecast.core.panel import Panel
+from tsforecast.features.design import Design
+from tsforecast.features.seasons import confirmed_periods
+from tsforecast.features.suggest import suggest_window
+from tsforecast.features.window import Window
+from tsforecast.regressors.linear import Linear
+
+MOST_WINDOWS = 100_000
+_MOST_CELLS = 20_000_000  # of a training matrix
+_WILD = 30  # window scales a step; such a target is a break in the series, and would swamp the rest
+
+
+class Table(NamedTuple):
+    """Training rows, oldest first. `Y` is (rows, steps), with NaN only if the estimator takes a mask."""
+
+    X: Floats
+    Y: Floats
+    origin: Ints
+
+
+@dataclass(frozen=True)
+class Plan:
+    estimator: Any  # unfitted
+    design: Design
+    direct: bool
+    steps: list[list[int]]  # the steps that each copy of the estimator learns
+    least: int  # cells of history behind a training row
+    period: int  # for filling gaps
+    masks: bool  # whether the estimator can learn from rows that have only some of their targets
+
+    @classmethod
+    def of(
+        cls, panel: Panel, horizon: int, estimator: Any, window: Window | None, strategy: str, normalize: bool
+    ) -> Plan:
+        periods = confirmed_periods(panel) if window is None or panel.has_gaps else ()
+        if window is None:
+            window = Window(3) if panel.classes else suggest_window(panel, horizon, periods)
+        design = Design(window.features(panel), panel, normalize)
+        if not design.names(panel, [1]):
+            raise ValueError("The window has no features. Give it at least one lag.")
+        least = design.features.depth
+        if normalize:
+            # With many series there is enough to learn from windows that reach before a series' start, too.
+            least = max(min(least, 3 if len(panel) >= 10 else int(panel.lengths.max()) // 2), 2)
+
+        at_once = get_tags(estimator).target_tags.multi_output and not panel.classes
+        windows, complete = (np.maximum(panel.lengths - least - ahead + 1, 0).sum() for ahead in (1, horizon))
+        enough = complete >= max(windows / 4, 2 * len(design.features.lags))
+        direct = bool(panel.classes or strategy == "direct" or (strategy == "auto" and at_once and enough))
+        masks = has_fit_parameter(estimator, "observed")
+        joint = at_once and (masks or ((normalize or isinstance(estimator, Linear)) and not panel.known.names))
+        ahead = list(range(1, horizon + 1))
+        steps = [[1]] if not direct else [ahead] if joint else [[step] for step in ahead]
+        period = round(periods[0]) if periods and periods[0] < 200 else 1
+        return cls(estimator, design, direct, steps, least, period, masks)
+
+    def most_windows(self, panel: Panel) -> int:
+        """Past this many, more windows cost time and add nothing. The textbook model still takes them all."""
+        if not self.design.normalize:
+            return len(panel.values)
+        return min(MOST_WINDOWS, _MOST_CELLS // (len(self.design.names(panel, self.steps[0])) + len(self.steps[0])))
+
+    def training_rows(self, panel: Panel) -> Panel:
+        """A row for each origin to learn from, or for a sample of them."""
+        ahead = 1 if self.masks else self.steps[-1][-1]
+        counts = np.maximum(panel.lengths - self.least - ahead + 1, 0)
+        total, most = int(counts.sum()), self.most_windows(panel)
+        if total <= most:
+            return panel.every_origin(self.least, ahead)
+        note(f"Regressors learn from a seeded sample of at most {MOST_WINDOWS:,} windows.")
+        chosen = np.sort(np.random.default_rng(0).choice(total, most, replace=False))
+        row = np.searchsorted(np.cumsum(counts), chosen, "right")
+        return panel.cut(row, (panel.start + self.least - np.cumsum(counts) + counts)[row] + chosen)
+
+    def table(self, panel: Panel, rows: Panel, steps: list[int]) -> Table:
+        """The `rows` that can be learnt from. Targets never reach past the stops of `panel`."""
+        X, centre, scale = self.design.inputs(rows.filled(self.period), steps)
+        Y = rows.ahead(steps[-1], within=panel)[:, steps[0] - 1 :]
+        if self.design.relative:
+            Y = (Y - centre) * ratio(1.0, scale)
+            Y[np.abs(Y) > _WILD * np.array(steps)] = np.nan
+        missing, origin = np.isnan(Y), rows.origin
+        usable = ~(missing.all(axis=1) if self.masks else missing.any(axis=1))
+        if usable.all() and rows.series[0] == rows.series[-1]:
+            return Table(X, Y, origin)
+        order = np.flatnonzero(usable)[np.argsort(origin[usable], kind="stable")]
+        return Table(X[order], Y[order], origin[order])

@@ -1,0 +1,95 @@
+"""Least squares from sums of products, which can be gathered in chunks and carried from one origin to the next."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tsforecast.core.arrays import Floats, ratio
+
+_JITTER = 1e-11
+_PENALTIES = np.append(0, np.logspace(-4, 1, 11))
+
+
+class Linear(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Ordinary least squares with an intercept. Duplicate columns share their weight."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        vars(self).pop("sums_", None)
+        return self.partial_fit(X, y)
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Add rows. The result is that of one fit on all rows so far."""
+        first = not hasattr(self, "sums_")
+        X, y = validate_data(self, X, y, reset=first, multi_output=True, y_numeric=True, dtype=np.float64)
+        if first:
+            self.offset_, self.sums_ = np.append(X[0], y[0]), 0.0
+        self.sums_ = self.sums_ + sums_of_products(X, y, self.offset_)
+        coef, intercept = solve(self.sums_, self.offset_, X.shape[1], self._penalty(X, y))
+        self.coef_, self.intercept_ = (coef.T, intercept) if y.ndim > 1 else (coef[:, 0], float(intercept[0]))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, dtype=np.float64) @ self.coef_.T + self.intercept_
+
+    def _penalty(self, X: Floats, y: Floats) -> float:
+        return 0.0
+
+
+class Ridge(Linear):
+    """Least squares with the penalty `alpha` on squared coefficients.
+
+    By default alpha is the one that best predicts each later stretch of the rows from those before it.
+    """
+
+    def __init__(self, alpha: float | None = None) -> None:
+        self.alpha = alpha
+
+    def _penalty(self, X: Floats, y: Floats) -> float:
+        if self.alpha is not None and not self.alpha >= 0:
+            raise ValueError(f"alpha= must be at least 0, not {self.alpha!r}.")
+        self.alpha_ = self._choose(X, y.reshape(len(y), -1)) if self.alpha is None else self.alpha
+        return self.alpha_
+
+    def _choose(self, X: Floats, y: Floats) -> float:
+        penalties = _PENALTIES * X.var(axis=0).mean() * len(X)
+        edges = (len(X) * np.array([0.55, 0.7, 0.85, 1])).astype(int)
+        if edges[0] < 2:
+            return float(penalties[-3])
+        errors, sums = np.zeros(len(penalties)), sums_of_products(X[: edges[0]], y[: edges[0]], self.offset_)
+        for test in map(slice, edges[:-1], edges[1:]):
+            coef, intercept = solve(sums, self.offset_, X.shape[1], penalties[:, None, None])
+            errors += [np.square(X[test] @ b + a - y[test]).sum() for b, a in zip(coef, intercept, strict=True)]
+            sums = sums + sums_of_products(X[test], y[test], self.offset_)
+        return float(penalties[errors.argmin()])
+
+
+def sums_of_products(X: Floats, y: Floats, offset: Floats) -> Floats:
+    """The Gram matrix of the columns [X, y, 1]. A typical row, `offset`, is subtracted so that large levels cancel."""
+    columns = np.ones((len(X), len(offset) + 1))
+    np.subtract(X, offset[: X.shape[1]], out=columns[:, : X.shape[1]])
+    np.subtract(y[:, None] if y.ndim == 1 else y, offset[X.shape[1] :], out=columns[:, X.shape[1] : -1])
+    return columns.T @ columns
+
+
+def solve(sums: Floats, offset: Floats, n_features: int, penalty: float | Floats = 0.0) -> tuple[Floats, Floats]:
+    """Coefficients (..., features, targets) and intercepts (..., targets), for one Gram matrix or a stack of them."""
+    k, identity = n_features, np.eye(n_features)
+    mean = sums[..., -1:, :-1] / sums[..., -1:, -1:]
+    centred = sums[..., :k, :-1] - sums[..., :k, -1:] * mean
+    variation = np.diagonal(centred, axis1=-2, axis2=-1)[..., None]
+    # A column that is constant but for rounding would be blown up by the scaling below.
+    noise = 1e-26 * sums[..., -1:, -1:] * np.swapaxes(mean[..., :k] + offset[:k], -1, -2) ** 2
+    weight = ratio(1.0, np.sqrt(np.where(variation > noise, variation, 0)), 0.0)
+    square = (centred[..., :k] + penalty * identity) * weight * np.swapaxes(weight, -1, -2)
+    right = centred[..., k:] * weight
+    # The jitter makes collinear columns solvable; one refinement takes out the bias that it leaves elsewhere.
+    inverse = np.linalg.inv(square + _JITTER * identity)
+    coef = inverse @ right
+    coef = (coef + inverse @ (right - square @ coef)) * weight
+    mean = mean + offset
+    return coef, (mean[..., k:] - mean[..., :k] @ coef)[..., 0, :]
