@@ -1,0 +1,1 @@
+"""Plots of plain tables and arrays, in one style. matplotlib loads on first use."""

@@ -1,0 +1,131 @@
+"""The look that every plot shares. Nothing here changes matplotlib's global settings.
+
+A plot of one panel takes `ax=None`, starts with `ax = panel(ax)` and returns `ax`. A plot of several starts with
+`figure, axes = panels(rows, columns)` and returns `figure`. Times go through `time_axis`, and any text that a user
+chose goes through `text`:
+
+    ax = panel(ax)
+    ax.plot(time_axis(ax, frame["date"]), frame["sales"], color=INK, label=text(name))
+    ax.set_ylabel(text(name))
+    title(ax, "Observed")
+    legend(ax)
+
+New figures belong to pyplot, so `plt.show()` and Jupyter show them, except inside `with offscreen():`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+COLOURS = BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
+INK, GREY, FAINT = "#1f2933", "#7b8794", "#e4e7eb"  # observed values, reference lines, the grid
+WIDTH = 9.0  # inches
+
+_offscreen_width: ContextVar[float | None] = ContextVar("offscreen_width", default=None)
+
+
+@contextmanager
+def offscreen(width: float = WIDTH) -> Iterator[None]:
+    """Figures made in here are `width` inches wide and unknown to pyplot: they need no display and no closing."""
+    token = _offscreen_width.set(width)
+    try:
+        yield
+    finally:
+        _offscreen_width.reset(token)
+
+
+def panels(rows: int = 1, columns: int = 1, *, height: float = 3.6, **grid: Any) -> tuple[Figure, list[Axes]]:
+    """A new figure, `height` inches tall in all, and its styled axes row by row. `grid` goes to `subplots`."""
+    if width := _offscreen_width.get():
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(width, height), layout="constrained")
+    else:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure(figsize=(WIDTH, height), layout="constrained")
+        vars(figure)["_ipython_display_"] = partial(_show_once, figure)
+    return figure, [panel(ax) for ax in figure.subplots(rows, columns, squeeze=False, **grid).flat]
+
+
+def panel(ax: Axes | None = None, *, height: float = 3.6) -> Axes:
+    """`ax` in the shared style, or the one panel of a new figure."""
+    if ax is None:
+        return panels(height=height)[1][0]
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.spines["bottom"].set_color(GREY)
+    ax.tick_params(color=GREY, labelcolor=INK, labelsize=9)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="y", color=FAINT, linewidth=0.8)
+    ax.set_axisbelow(True)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.label.set(size=9, color=INK)
+        axis.get_offset_text().set(size=9, color=INK)
+    return ax
+
+
+def text(value: Any, longest: int = 40) -> str:
+    """A user's words on one line, cut in the middle to `longest` characters, and never read as mathematics."""
+    words = "".join(letter if letter.isprintable() else " " for letter in str(value))
+    if len(words) > longest:
+        words = words[: longest // 2] + "…" + words[len(words) - (longest - 1) // 2 :]
+    # A legend leaves out any label that starts with an underscore.
+    return (" " if words.startswith("_") else "") + words.replace("$", r"\$")
+
+
+def title(ax: Axes, words: str) -> None:
+    """A heading at the panel's top left."""
+    ax.set_title(words, loc="left", fontsize=10, fontweight="bold", color=INK)
+
+
+def legend(ax: Axes) -> None:
+    """The key, in rows under the panel's time axis, where it covers no data."""
+    from matplotlib.transforms import ScaledTranslation
+
+    labels = ax.get_legend_handles_labels()[1]
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    columns = max(int(inches / (0.45 + 0.07 * max(map(len, labels), default=0))), 1)
+    drop = ScaledTranslation(0, -0.42 if ax.get_xlabel() else -0.32, ax.figure.dpi_scale_trans)
+    place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": ax.transAxes + drop, "borderaxespad": 0}
+    ax.legend(ncols=columns, frameon=False, fontsize=9, labelcolor=INK, handlelength=1.6, columnspacing=1.2, **place)
+
+
+def time_axis(ax: Axes, times: Any) -> np.ndarray:
+    """Dates, periods, durations or numbers as values to draw at, with tidy ticks for them on `ax`."""
+    from matplotlib import dates, ticker
+
+    index = pd.Index(times)
+    if isinstance(index, pd.PeriodIndex):
+        index = pd.DatetimeIndex(index.asfreq("s", "start").asi8.astype("M8[s]"))
+    ticks = max(int(ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi * 1.3), 5)
+    if isinstance(index, pd.DatetimeIndex):
+        locator = dates.AutoDateLocator(minticks=2, maxticks=ticks + 1)
+        ax.xaxis.set_major_locator(locator)
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        return index.tz_localize(None).to_numpy()  # as the local clock shows them
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(ticks, integer=True, steps=[1, 2, 5, 10]))
+    if isinstance(index, pd.TimedeltaIndex):
+        ax.xaxis.set_major_formatter(lambda seconds, _: str(pd.Timedelta(seconds=seconds)).removeprefix("0 days "))
+        return index.total_seconds().to_numpy()
+    ax.xaxis.set_major_formatter("{x:.12g}")
+    return index.to_numpy()
+
+
+def _show_once(figure: Figure) -> None:
+    """Jupyter draws open figures when a cell ends, and would draw one again as the cell's value."""
+    from matplotlib import pyplot
+
+    if not pyplot.fignum_exists(figure.number):
+        raise NotImplementedError  # IPython's signal to display it the usual way
