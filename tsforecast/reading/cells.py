@@ -1,0 +1,197 @@
+"""From bytes to a grid of stripped text cells, indexed by row number. Cells past the end of a short row are NA."""
+
+import csv
+import io
+import os
+import re
+import zipfile
+from collections import Counter
+from typing import Any, BinaryIO
+
+import pandas as pd
+import pyarrow as pa
+
+from tsforecast.core.errors import DataError, listing
+from tsforecast.reading.job import MAX_BYTES, MAX_CELLS, TEXT, Job, check_size, quoted
+from tsforecast.reading.layout import HEAD_ROWS, kind
+from tsforecast.reading.numbers import AMBIGUOUS
+
+# Text tables are split at runs of blanks. Runs of two or more let a name or a time hold a single blank.
+BLANK_SEPARATED = {"  ": re.compile(r'"[^"]*"|\S+(?: \S+)*'), " ": re.compile(r'"[^"]*"|\S+')}
+
+
+def load(source: str | os.PathLike[str] | BinaryIO) -> bytes:
+    if isinstance(source, str | os.PathLike):
+        path = os.path.expanduser(source)
+        check_size(os.path.getsize(path), MAX_BYTES, "bytes")
+        with open(path, "rb") as file:
+            return load(file)
+    if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
+        raise ValueError("read takes a path or a file opened in binary mode.")
+    data = io.BytesIO()
+    while chunk := source.read(1 << 20):
+        data.write(chunk)
+        check_size(data.tell(), MAX_BYTES, "bytes")
+    return data.getvalue()
+
+
+def parquet_frame(data: bytes) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        check_size(file.metadata.num_rows * file.metadata.num_columns, MAX_CELLS, "cells")
+        table = file.read()
+        table.validate(full=True)
+        frame = table.to_pandas(date_as_object=False)
+    except DataError:
+        raise
+    except Exception as error:  # Damage surfaces as many types, from Arrow and from pandas' stored metadata.
+        raise DataError(f"The Parquet file is damaged ({quoted(error)}). Download it again.") from error
+    for name, column_type in zip(table.column_names, table.schema.types, strict=True):
+        if pa.types.is_decimal(column_type) and name in frame:
+            frame[name] = frame[name].astype(float)
+    if isinstance(frame.index, pd.PeriodIndex):
+        frame = frame.to_timestamp()
+    bare_index = frame.index.names == [None] and frame.index.dtype.kind == "i"
+    frame = frame.reset_index(drop=bare_index or frame.index.name in frame.columns, allow_duplicates=True)
+    return frame.set_axis(range(1, len(frame) + 1))
+
+
+def sheet_cells(data: bytes, sheet_name: str | int | None, job: Job) -> pd.DataFrame:
+    """The named sheet of a workbook, or the first that is not a mere cover or index."""
+    from python_calamine import CalamineWorkbook
+
+    try:
+        if data.startswith(b"PK"):
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+            check_size(unpacked, MAX_BYTES, "bytes")
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        names = book.sheet_names
+        wanted = [name for name in names if sheet_name is None or name.casefold() == str(sheet_name).casefold()]
+        wanted = wanted or [name for place, name in enumerate(names) if str(place) == str(sheet_name)]
+        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in wanted}
+    except DataError:
+        raise
+    except Exception as error:  # Damage surfaces as many types, from zipfile and from calamine.
+        raise DataError(f"Not a readable workbook ({quoted(error)}). If it is a zip archive, unpack it.") from error
+    if not sheets:
+        raise DataError(f"No sheet {sheet_name!r}. Pass sheet_name= one of {listing(map(quoted, names), most=20)}.")
+    sizes = {
+        name: sum(kind(_as_text(c)) in "nt" for row in rows[:HEAD_ROWS] for c in row) for name, rows in sheets.items()
+    }
+    chosen = next(name for name, size in sizes.items() if 10 * size >= max(sizes.values()))
+    if others := [quoted(name) for name, rows in sheets.items() if rows and name != chosen]:
+        job.notes.append(f"Read the sheet {quoted(chosen)}, not {listing(others)}; sheet_name= picks another.")
+    rows = [[_as_text(cell) for cell in row] for row in sheets[chosen]]
+    return pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=TEXT)
+
+
+def _as_text(cell: Any) -> str:
+    if not isinstance(cell, float):
+        return str(cell).strip()
+    text = repr(cell).removesuffix(".0")
+    return text + "0" if AMBIGUOUS.fullmatch(text) else text  # A stored 1.234 must not pass for 1,234.
+
+
+def text_cells(data: bytes, sep: str | None, encoding: str | None) -> tuple[pd.DataFrame, str]:
+    """The cells of a delimited file, and its separator (" " for runs of blanks)."""
+    text = _decode(data, encoding)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if re.match(r'\s*(<[!?a-zA-Z]|[{\[]\s*["{\[])', text) and not re.match(r"<\w+>[,;\t]", text):
+        raise DataError("The file holds HTML, XML or JSON, not a table. Download or save it as CSV, Excel or Parquet.")
+    if hint := re.match(r'"?sep=([ -~\t])"?\n', text):
+        sep, text = sep or hint[1], text[hint.end() - 1 :]
+    lines = [line[:20_000] for line in text[:1_000_000].split("\n")[:HEAD_ROWS]]
+    sep = sep or max(["\t", ";", "|", ",", *BLANK_SEPARATED], key=lambda candidate: _fit(lines, candidate))
+    widths = Counter(len(_split(line, sep)) for line in lines if line.strip())
+    if not widths:
+        raise DataError("The file is empty. Download or export it again.")
+    delimiter = sep
+    if sep in BLANK_SEPARATED:
+        delimiter, text = "\t", "\n".join("\t".join(BLANK_SEPARATED[sep].findall(line)) for line in text.split("\n"))
+    elif any(f'{sep} "' in line for line in lines):
+        text = re.sub(f'{re.escape(sep)} +"(?!"[^{re.escape(sep)}\n])', f'{sep}"', text)
+    try:
+        return _parse(text, delimiter, widths.most_common(1)[0][0]), sep[0]
+    except (csv.Error, pa.ArrowInvalid) as error:
+        raise DataError(
+            f"The file is not a readable table ({quoted(error)}). Check its quotes, or pass sep=."
+        ) from error
+
+
+def _decode(data: bytes, encoding: str | None) -> str:
+    if encoding:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff")
+        except LookupError as error:
+            raise ValueError(f"encoding= names no known encoding: {encoding!r}.") from error
+        except UnicodeError as error:
+            raise DataError(f"The file is not {encoding} text. Pass another encoding=.") from error
+    from charset_normalizer import from_bytes
+
+    # Tables look like noise to a detector made for prose, so any valid reading counts, in this order.
+    known = ["utf_8", "utf_16", "cp1252"]
+    matches = from_bytes(data, cp_isolation=known, threshold=100, preemptive_behaviour=False)
+    text = next((str(match) for name in known for match in matches if name in match.could_be_from_charset), "\0")
+    if "\0" in text:
+        raise DataError("The file is not UTF-8, UTF-16 or Windows text. Unpack it if compressed, or pass encoding=.")
+    return text.removeprefix("\ufeff")
+
+
+def _split(line: str, sep: str) -> list[str]:
+    if sep in BLANK_SEPARATED:
+        return [cell.strip('"') for cell in BLANK_SEPARATED[sep].findall(line)]
+    return next(csv.reader([line], delimiter=sep, skipinitialspace=True))
+
+
+def _fit(lines: list[str], sep: str) -> tuple[float, int]:
+    """How well a separator cuts: the digits it leaves in whole numbers and times, then the rows of equal width."""
+    rows = [row for line in lines[:30] + lines[30::10] if len(row := _split(line, sep)) > 1]
+    digits = sum(sum(map(str.isdigit, cell)) for row in rows for cell in row[:50] if kind(cell.strip()) in "nt")
+    # Blanks also pad real separators, so they must do clearly better.
+    return digits * (0.8 if sep in BLANK_SEPARATED else 1), max(Counter(map(len, rows)).values(), default=0)
+
+
+def _parse(text: str, delimiter: str, width: int) -> pd.DataFrame:
+    """Arrow parses the rows of the usual width; the few others are put back in their places."""
+    import pyarrow.csv
+
+    odd_rows: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        odd_rows[row.number] = row.text
+        return "skip"
+
+    names = [str(place) for place in range(width)]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(text.encode(errors="replace") + b"\n" * (not text.endswith("\n"))),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+    )
+    total = len(table) + len(odd_rows)
+    if '"' in text and total < text.count("\n", 0, -1) + 1:
+        _check_quotes(text, delimiter)
+    odd = [next(csv.reader([row], delimiter=delimiter)) for row in odd_rows.values()]
+    widest = max([width, *map(len, odd)])
+    check_size(total * widest, MAX_CELLS, "cells")
+    cells = table.to_pandas(types_mapper=lambda _: TEXT).set_axis(range(width), axis=1)
+    cells.index = pd.RangeIndex(1, total + 1).difference(list(odd_rows))
+    if odd:
+        padded = [row + [None] * (widest - len(row)) for row in odd]
+        cells = pd.concat([cells, pd.DataFrame(padded, index=list(odd_rows), dtype=TEXT)]).sort_index()
+    return pd.DataFrame({place: column.astype(TEXT).str.strip() for place, column in cells.items()})
+
+
+def _check_quotes(text: str, delimiter: str) -> None:
+    """A cell may hold a line break, but a quote left open would swallow the rows below it."""
+    reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True), 1
+    try:
+        for _ in reader:
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(f"A quote on line {line} is never properly closed. Close or remove it.") from error
