@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from tsforecast.core.arrays import spread
+from tsforecast.core.errors import count, listing
 from tsforecast.core.notes import gathering
 from tsforecast.evaluation.calibrated import Calibrated
 from tsforecast.evaluation.outcome import Outcome, score
+from tsforecast.models.result import Forecast, as_html, as_text
+from tsforecast.plots.forecast import plot_each
+from tsforecast.report import views
+from tsforecast.report.findings import Findings
+from tsforecast.report.outlook import outlook
+from tsforecast.report.verdict import verdict
+from tsforecast.tables.output import printable, write_whole
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _TRAINING_ROWS = 20_000
 
@@ -27,6 +43,23 @@ class Backtest:
     def baseline(self) -> str:
         """The label of the model that the others are tested against."""
         return self.outcome.baseline
+
+    @property
+    def winner(self) -> str:
+        """The label of the best-scoring model. The baseline wins a tie."""
+        return self._findings.winner
+
+    def verdict(self) -> str:
+        """Which model to use, its typical error, whether it really beats the baseline, and if its intervals held."""
+        return printable(" ".join(verdict(self._findings).sentences))
+
+    def significance(self) -> pd.DataFrame:
+        """A row for each model, best first: `skill`, `skill_lower`, `skill_upper`, `p_value` and `beats_baseline`.
+
+        Skill is the share of the baseline's error that a model removes, with a 95% bootstrap interval. The p-value is
+        a one-sided Diebold-Mariano test, corrected for the number of models. Too few origins leave both NaN.
+        """
+        return self._findings.significance.copy()
 
     def scores(self, by: str | None = None, *, train: bool = False) -> pd.DataFrame:
         """A row for each model, best first; `by` splits it by "step", "series" or "origin".
@@ -45,6 +78,62 @@ class Backtest:
     def to_frame(self) -> pd.DataFrame:
         """The id columns, origin, time, step, model, actual, forecast and bounds, wherever there is an actual value."""
         return self.outcome.frame()
+
+    def forecast(self, model: str | None = None, *, future: Any = None, refit: bool = True) -> Forecast:
+        """The real future by the winner, or the labelled model: fitted again on all the data, or as last fitted."""
+        return outlook(self.outcome, self.fits[self._label(model)], future, refit)
+
+    def plot(
+        self, kind: str = "forecasts", *, series: Any = None, model: str | None = None, ax: Axes | None = None
+    ) -> Axes | Figure:
+        """One of the report's plots.
+
+        kind: "forecasts" against actual values, error by "step" or "origin", "skill", "coverage" or "folds".
+        series, model: for "forecasts", an id or a list of ids (by default the first six) and a label (the winner).
+        """
+        findings, labels = self._findings, self.outcome.folds.rows.labels
+        if kind == "forecasts":
+            label, scored = self._label(model), np.unique(findings.rows.series)
+            return plot_each(
+                None if labels is None else labels[scored],
+                series,
+                lambda position, ax: views.against_actuals(findings, scored[position], label, ax),
+                ax,
+            )
+        others = {"skill": views.skill, "coverage": views.coverage, "folds": views.fold_layout}
+        if kind not in (kinds := ["forecasts", "step", "origin", *others]):
+            raise ValueError(f"kind= must be one of {listing(map(repr, kinds), most=9)}, not {kind!r}.")
+        if series is not None or model is not None:
+            raise ValueError("series= and model= apply only to kind='forecasts'.")
+        return others[kind](findings, ax) if kind in others else views.errors_by(findings, kind, ax)
+
+    def to_html(self, path: str | os.PathLike[str], *, title: str | None = None, future: Any = None) -> Path:
+        """Write the report as one file that needs no network. `future` holds the values of the `known=` columns."""
+        from tsforecast.report.page import render
+
+        return write_whole(path, render(self._findings, self.fits, self.notes, title, future))
+
+    def __repr__(self) -> str:
+        return as_text(*self._digest())
+
+    def _repr_html_(self) -> str:
+        return as_html(*self._digest())
+
+    @cached_property
+    def _findings(self) -> Findings:
+        return Findings(self.outcome)
+
+    def _label(self, model: str | None) -> str:
+        if model is not None and model not in self.fits:
+            raise ValueError(f"model= must be one of {listing(map(repr, self.fits), most=20)}, not {model!r}.")
+        return self.winner if model is None else model
+
+    def _digest(self) -> tuple[list[str], pd.DataFrame, list[str]]:
+        findings = self._findings
+        heading = f"Backtest of {findings.rows.target} from {count(len(findings.folds.origins), 'origin')}"
+        table = findings.scores.filter(regex="^(mae|rmse|mase|accuracy|log_loss|coverage_.*)$")
+        table = table.join(findings.significance[["skill", "p_value"]]).round({"skill": 3, "p_value": 3})
+        return [heading, *verdict(findings).sentences], table.reset_index(), self.notes
 
     def _training_scores(self, label: str) -> dict[str, float]:
         folds = self.outcome.folds

@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from html import escape
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from tsforecast.core.arrays import Floats
+from tsforecast.core.errors import count
+from tsforecast.core.limits import whole_number
+from tsforecast.plots.forecast import plot_each, plot_forecasts, plot_probabilities
 from tsforecast.tables.dataset import Dataset
+from tsforecast.tables.output import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,3 +41,53 @@ class Forecast:
     def summary(self) -> pd.DataFrame:
         """What the model learnt or chose."""
         return self.model.summary()
+
+    def plot(self, series: Any = None, *, history: int | None = None, ax: Axes | None = None) -> Axes | Figure:
+        """The forecast and its bands after the last `history` steps; for classes, their probabilities.
+
+        `series` is an id or a list of ids, by default the first six. One series gives its axes; more give the figure.
+        """
+        panel, horizon = self.dataset.panel, self.columns["forecast"].shape[1]
+        recent = panel.recent(max(5 * horizon, 60) if history is None else whole_number("history", history))
+
+        def draw(row: int, ax: Axes) -> None:
+            times = panel.axis.times(panel.origin[row] + 1 + np.arange(horizon), np.full(horizon, panel.series[row]))
+            table = pd.DataFrame({name: values[row] for name, values in self.columns.items()}, times)
+            if panel.classes:
+                plot_probabilities(table[[f"p_{name}" for name in panel.classes]].set_axis(panel.classes, axis=1), ax)
+            else:
+                observed = self.dataset.history(recent.take([row])).set_index(self.dataset.columns.time)
+                plot_forecasts(observed[panel.target], [table], ax=ax)
+
+        return plot_each(None if panel.labels is None else panel.labels[panel.series], series, draw, ax)
+
+    def __repr__(self) -> str:
+        return as_text([self._heading()], self.to_frame(), self.notes)
+
+    def _repr_html_(self) -> str:
+        return as_html([self._heading()], self.to_frame(), self.notes)
+
+    def _heading(self) -> str:
+        series, horizon = self.columns["forecast"].shape
+        many = f" for {count(series, 'series')}" if series > 1 else ""
+        return f"Forecast of {self.dataset.panel.target}{many} by {self.model.name}, {count(horizon, 'step')} ahead"
+
+
+def as_text(sentences: list[str], table: pd.DataFrame, notes: list[str]) -> str:
+    """A result for a terminal: a few sentences, the two ends of its table, and its notes."""
+    safe = table.rename(columns=printable)
+    words = {name: printable for name in safe.select_dtypes(["object", "string", "category"])}
+    rows = safe.to_string(index=False, max_rows=30, min_rows=10, formatters=words, float_format=_digits).splitlines()
+    return "\n".join([*map(printable, sentences), *rows, *(f"Note: {printable(note)}" for note in notes)])
+
+
+def as_html(sentences: list[str], table: pd.DataFrame, notes: list[str]) -> str:
+    """The same for a notebook, whose MathJax is told to leave dollar signs alone."""
+    rows = table.to_html(index=False, max_rows=30 if len(table) <= 30 else 10, float_format=_digits, border=0)
+    items = "".join(f"<li>{escape(note)}</li>" for note in notes)
+    lead = f"<p><b>{escape(sentences[0])}</b></p><p>{escape(' '.join(sentences[1:]))}</p>"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{lead}{rows}<ul>{items}</ul></div>'
+
+
+def _digits(value: float) -> str:
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.5g}"

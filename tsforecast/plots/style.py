@@ -123,6 +123,12 @@ def time_axis(ax: Axes, times: Any) -> np.ndarray:
     return index.to_numpy()
 
 
+def value_axis(ax: Axes) -> None:
+    """Whole values on the y axis, such as 1,250,000, with no offset or power of ten to be overlooked."""
+    ax.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
+    ax.yaxis.set_major_formatter(lambda value, _: f"{value + 0:,.12g}".replace("-", "−"))
+
+
 def _show_once(figure: Figure) -> None:
     """Jupyter draws open figures when a cell ends, and would draw one again as the cell's value."""
     from matplotlib import pyplot

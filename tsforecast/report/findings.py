@@ -1,0 +1,92 @@
+"""The comparisons that the verdict, the plots and the page share, each worked out once."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tsforecast.core.arrays import Floats, Ints, ratio
+from tsforecast.evaluation import significance
+from tsforecast.evaluation.outcome import Outcome
+
+
+class Findings:
+    """A model's loss is what `measure` names: its absolute error, scaled as in MASE if possible, or a wrong class."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome, self.folds, self.rows = outcome, outcome.folds, outcome.folds.rows
+        self.baseline = outcome.baseline
+        self.overlap = significance.overlap(self.folds.origins, self.folds.gap + self.folds.horizon)
+        self.scored = ~np.isnan(self.folds.actual)
+        scale = self.rows.moments(outcome.period).absolute_change
+        self.measure = "error rate" if self.rows.classes else "MASE" if (scale > 0).any() else "MAE"
+        self.weights = ratio(1.0, scale, 0.0) if self.measure == "MASE" else np.ones(len(self.rows))
+        self.counted = self._per_origin(self.weights) > 0  # the origins at which some error can be scaled
+        self.testable = self.counted.sum() >= significance.FEWEST_ORIGINS * self.overlap
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return self.outcome.scores()
+
+    @cached_property
+    def winner(self) -> str:
+        """The first in the ranking, unless the baseline is as good."""
+        best = self.scores.index[0]
+        lead = self._row_losses[self.baseline].sum() - self._row_losses[best].sum()
+        return best if lead > 1e-9 * self._row_losses[self.baseline].sum() else self.baseline
+
+    @cached_property
+    def significance(self) -> pd.DataFrame:
+        totals = {label: self._per_origin(losses)[self.counted] for label, losses in self._row_losses.items()}
+        return significance.compare(totals, self.baseline, self.overlap)
+
+    def errors(self, label: str) -> Floats:
+        """(rows, horizon) absolute errors, or 1 for a wrong class; 0 where there is no actual value."""
+        errors = np.where(self.scored, np.abs(self.outcome.forecasts[label]["forecast"] - self.folds.actual), 0.0)
+        return np.sign(errors) if self.rows.classes else errors
+
+    def by_series(self) -> pd.DataFrame:
+        """Each model's mean loss (columns, best first) for the series that have one, indexed by their numbers."""
+        counts = np.bincount(self.rows.series, self.scored.sum(axis=1) * (self.weights > 0))
+        means = {label: ratio(np.bincount(self.rows.series, loss), counts) for label, loss in self._row_losses.items()}
+        return pd.DataFrame(means).dropna()
+
+    def curves(self, by: str, labels: list[str]) -> tuple[pd.DataFrame, str]:
+        """The models' mean error by "step" or "origin", and its name. One series keeps the units of the data."""
+        several = self.rows.n_series > 1 or bool(self.rows.classes)
+        weights = (self.weights if several else np.ones(len(self.rows)))[:, None]
+
+        def total(cells: Floats) -> Floats:
+            return cells.sum(axis=0) if by == "step" else self._per_origin(cells.sum(axis=1))
+
+        counts = total(self.scored * (weights > 0))
+        means = {label: ratio(total(self.errors(label) * weights), counts) for label in labels}
+        index = self.steps if by == "step" else self.times(self.folds.origins)
+        return pd.DataFrame(means, index), self.measure if several else "mean absolute error"
+
+    def misses(self, level: float) -> np.ndarray:
+        """(rows, horizon): where the actual value fell outside the winner's interval."""
+        columns, actual = self.outcome.forecasts[self.winner], self.folds.actual
+        return (actual < columns[f"lower_{level:g}"]) | (actual > columns[f"upper_{level:g}"])
+
+    def misses_too_often(self, level: float) -> bool:
+        """Whether the winner's interval misses more often than chance explains."""
+        allowed = self._per_origin(self.scored.sum(axis=1)) * (1 - level / 100)
+        missed = self._per_origin(self.misses(level).sum(axis=1))
+        return significance.diebold_mariano(allowed, missed, self.overlap) < significance.ALPHA
+
+    @property
+    def steps(self) -> Ints:
+        return np.arange(self.folds.horizon) + self.folds.gap + 1
+
+    def times(self, ticks: Ints, series: int | None = None) -> pd.Index:
+        return self.rows.axis.times(ticks, np.full(len(ticks), self.rows.series[0] if series is None else series))
+
+    @cached_property
+    def _row_losses(self) -> dict[str, Floats]:
+        return {label: self.errors(label).sum(axis=1) * self.weights for label in self.scores.index}
+
+    def _per_origin(self, values: np.ndarray) -> Floats:
+        return np.bincount(self.folds.row_origin, values)

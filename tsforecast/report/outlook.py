@@ -1,0 +1,88 @@
+"""A backtested model's forecast of the real future, and that forecast as a download."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+from copy import copy
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from tsforecast.core.axis import spell
+from tsforecast.core.notes import gathering, note
+from tsforecast.core.panel import Panel
+from tsforecast.evaluation.calibrated import Calibrated
+from tsforecast.evaluation.outcome import Outcome
+from tsforecast.models.result import Forecast
+from tsforecast.tables.output import csv_text
+
+_MOST_REFITTED_VALUES = 20_000  # beyond this, a new fit would take longer than the rest of the report
+_MOST_PLAIN_ROWS = 2_000
+_MOST_PACKED_BYTES = 1_700_000
+
+
+class Download(NamedTuple):
+    """CSV in base64, gzipped if `packed`. `caveat` says what was left out to keep the page small."""
+
+    content: str
+    packed: bool
+    caveat: str
+
+
+def outlook(outcome: Outcome, fit: Calibrated, future: Any = None, refit: bool | None = None) -> Forecast:
+    """Forecast from the end of the data, through any gap. The first note says which fit made it."""
+    dataset, folds = outcome.dataset, outcome.folds
+
+    def window(panel: Panel) -> Panel:
+        return panel if folds.history is None else panel.recent(folds.history)
+
+    train = window(dataset.panel)
+    with gathering() as notes:
+        if refit := train.lengths.sum() <= _MOST_REFITTED_VALUES if refit is None else refit:
+            note(f"The model was fitted again, on {'all the' if folds.history is None else 'the latest'} data.")
+        else:
+            fitted_at = spell(train.axis.times(folds.fitted_at[-1:], train.series[:1])[0])
+            note(f"The model keeps its last backtest fit, made at {fitted_at}, and reads the data up to its end.")
+        needs_future = future is not None or "known" in fit.model.roles
+        rows = window(dataset.with_future(future, fit.horizon)) if needs_future else train
+        if refit:
+            fit = Calibrated(clone(fit.model), train, fit.horizon, fit.outputs)
+        columns = fit.predict(rows)
+    model = copy(fit.model)
+    vars(model).update(
+        calibrated_=fit, dataset_=replace(dataset, panel=train), future_=future, data_notes_=[], fit_notes_=notes[:1]
+    )
+    return Forecast(dataset, columns, notes, model)
+
+
+def download(forecast: Forecast) -> Download:
+    """All of a small forecast. A large one is rounded; if need be it then loses its bounds, then its last series."""
+    panel, horizon = forecast.dataset.panel, forecast.columns["forecast"].shape[1]
+    if len(panel) * horizon <= _MOST_PLAIN_ROWS:
+        return Download(base64.b64encode(csv_text(forecast.to_frame()).encode("utf-8-sig")).decode(), False, "")
+    change = np.ones(len(panel)) if panel.classes else panel.moments().absolute_change
+    # A series that never changes has no scale to round to, and keeps nine decimals.
+    decimals = 2 - np.floor(np.log10(np.where(change > 0, change, 1e-7))).astype(int)
+    columns = {name: values.copy() for name, values in forecast.columns.items()}
+    for places in np.unique(decimals):
+        for values in columns.values():
+            values[decimals == places] = values[decimals == places].round(places)
+
+    def packed(series: int) -> bytes:
+        dataset = replace(forecast.dataset, panel=panel.take(slice(series)))
+        part = replace(forecast, dataset=dataset, columns={name: values[:series] for name, values in columns.items()})
+        return gzip.compress(csv_text(part.to_frame()).encode("utf-8-sig"), 6, mtime=0)
+
+    def room() -> int:
+        sample = min(max(_MOST_PLAIN_ROWS // horizon, 1), len(panel))
+        return max(_MOST_PACKED_BYTES * sample // len(packed(sample)), 1)
+
+    caveat = "To keep this page small, the file is rounded to within 1% of each series' usual step"
+    if room() < len(panel) and len(columns) > 1:
+        columns, caveat = {"forecast": columns["forecast"]}, f"{caveat} and holds the central forecast only"
+    if (series := room()) < len(panel):
+        caveat += f", for the first {series:,} of {len(panel):,} series"
+    return Download(base64.b64encode(packed(series)).decode(), True, f"{caveat}. Backtest.forecast() gives all of it.")

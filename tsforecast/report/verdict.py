@@ -1,0 +1,113 @@
+"""A backtest in two or three plain sentences."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsforecast.core.errors import count
+from tsforecast.evaluation.significance import FEWEST_ORIGINS
+from tsforecast.report.findings import Findings
+
+
+class Verdict(NamedTuple):
+    """`kind` is "real", "luck", "untested" or "baseline"."""
+
+    kind: str
+    headline: str
+    sentences: list[str]
+
+
+def verdict(findings: Findings) -> Verdict:
+    winner, baseline, rivals = findings.winner, findings.baseline, len(findings.scores) - 1
+    skill, p_value, real = findings.significance.loc[winner, ["skill", "p_value", "beats_baseline"]]
+    error = _typical_error(findings)
+    lead = f"Its {findings.measure} is {percent(skill)} lower than that of the {baseline} baseline"
+    test = f"({p_text(p_value)}{f', allowing for {rivals} models tried' if rivals > 1 else ''})"
+    if not rivals:
+        kind, headline = "baseline", f"Only the {baseline} baseline was tested"
+        sentences = [f"The {baseline} baseline {error}.", "No other model was tested; name some with models=."]
+    elif not findings.testable:
+        kind, headline = "untested", "Too few origins to tell which model is best"
+        lead = f"{lead}, but the" if winner != baseline else "It is the baseline, but the"
+        sentences = [
+            f"The best score goes to {winner}, which {error}.",
+            f"{lead} backtest cannot tell whether that is luck: it has {count(findings.counted.sum(), 'origin')} and "
+            f"needs {FEWEST_ORIGINS * findings.overlap}{' at this spacing' if findings.overlap > 1 else ''}.",
+        ]
+    elif winner == baseline:
+        kind, headline = "baseline", f"Nothing beats the {baseline} baseline"
+        others = "The other model does not beat it" if rivals == 1 else f"None of the other {rivals} models beats it"
+        if findings.significance["skill"].max() > 1e-9:  # classes rank by log loss, yet are tested on wrong answers
+            others = "The model with the best probabilities does not beat it"
+        sentences = [f"Use the {baseline} baseline, which {error}.", f"{others}."]
+    elif real:
+        kind, headline = "real", f"{winner} beats the {baseline} baseline"
+        sentences = [f"Use {winner}, which {error}.", f"{lead}, a real win that luck is unlikely to explain {test}."]
+    else:
+        kind, headline = "luck", f"No clear win over the {baseline} baseline"
+        sentences = [
+            f"The best score goes to {winner}, which {error}.",
+            f"{lead}, but that could be luck {test}, so {baseline} remains a sound choice.",
+        ]
+    return Verdict(kind, headline, sentences + _intervals(findings))
+
+
+def number(value: float) -> str:
+    """Three significant digits, or all the whole ones."""
+    if not np.isfinite(value):
+        return "–"
+    if value == 0 or not 1e-4 <= abs(value) < 1e15:
+        return f"{value + 0:.3g}"
+    return f"{value:,.{max(2 - int(np.floor(np.log10(abs(value)))), 0)}f}"
+
+
+def percent(share: float) -> str:
+    """Whole percents, with a decimal where rounding would hide a difference from none or all."""
+    if not np.isfinite(share):
+        return "–"
+    return f"{share:,.1%}" if 0 < abs(share) < 0.02 or 0.99 < share < 1 else f"{share:,.0%}"
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{3 if p_value < 0.1 else 2}f}"
+
+
+def reach(findings: Findings) -> str:
+    """How far ahead the forecasts look, such as "1 to 14 days"."""
+    first, last = findings.steps[[0, -1]]
+    axis = findings.rows.axis
+    size, _, unit = axis.frequency.partition(" ")
+    return f"{first} to " * int(first < last) + count(last, unit if axis.is_dated and size == "1" else "step")
+
+
+def _typical_error(findings: Findings) -> str:
+    scores, rows = findings.scores.loc[findings.winner], findings.rows
+    where = f"{reach(findings)} ahead"
+    if (series := len(np.unique(rows.series))) > 1:
+        where += f" across {count(series, 'series')}"
+    if rows.classes:
+        return f"named the right {rows.target} {percent(scores['accuracy'])} of the time, {where}"
+    return f"missed {rows.target} by {number(scores['mae'])} on average, {where}"
+
+
+def _intervals(findings: Findings) -> list[str]:
+    levels = () if findings.rows.classes else findings.outcome.outputs.levels
+    if not levels:
+        return []
+    covered = {level: findings.scores.loc[findings.winner, f"coverage_{level:g}"] for level in levels}
+    # Missing a quarter more often than promised, plus a point, is near enough to plan with.
+    short = [level for level in levels if 1 - covered[level] > 1.25 * (1 - level / 100) + 0.01]
+    if not findings.testable:
+        judgement = "from too few origins to judge them"
+    elif any(map(findings.misses_too_often, short)):
+        judgement = "so they are too narrow and understate the risk"
+    elif short:
+        judgement = "less than promised, though that could be chance"
+    elif all(1 - covered[level] < 0.5 * (1 - level / 100) for level in levels):
+        judgement = "so they held, with room to spare"
+    else:
+        judgement = "so they held"
+    promised, got = " and ".join(f"{level:g}%" for level in levels), " and ".join(map(percent, covered.values()))
+    return [f"The {promised} intervals of {findings.winner} caught {got} of the actual values, {judgement}."]
