@@ -126,7 +126,7 @@ def _plain(times: pd.Series) -> pd.Series:
 def _take_time(table: pd.DataFrame, wanted: list[str], job: Job) -> tuple[pd.Series, pd.DataFrame]:
     """The times, and the other columns, of the rows that have a time."""
     if table.empty:
-        raise DataError("The file has no rows of data. Download or export it again.")
+        raise DataError(layout.NO_DATA)
     used, texts = timeline.find_time(table, wanted, job)
     times, coarser = to_times(texts, job)
     timed = times.notna().to_numpy()

@@ -8,6 +8,7 @@ import zipfile
 from collections import Counter
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -28,11 +29,11 @@ def load(source: str | os.PathLike[str] | BinaryIO) -> bytes:
             return load(file)
     if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
         raise ValueError("read takes a path or a file opened in binary mode.")
-    data = io.BytesIO()
-    while chunk := source.read(1 << 20):
-        data.write(chunk)
-        check_size(data.tell(), MAX_BYTES, "bytes")
-    return data.getvalue()
+    chunks, size = [], 0
+    while chunk := source.read(MAX_BYTES + 1 - size):
+        chunks.append(chunk)
+        check_size(size := size + len(chunk), MAX_BYTES, "bytes")
+    return b"".join(chunks)
 
 
 def parquet_frame(data: bytes) -> pd.DataFrame:
@@ -96,35 +97,33 @@ def _as_text(cell: Any) -> str:
 
 def text_cells(data: bytes, sep: str | None, encoding: str | None) -> tuple[pd.DataFrame, str]:
     """The cells of a delimited file, and its separator (" " for runs of blanks)."""
-    text = _decode(data, encoding)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if re.match(r'\s*(<[!?a-zA-Z]|[{\[]\s*["{\[])', text) and not re.match(r"<\w+>[,;\t]", text):
+    if encoding or not data.isascii() or b"\0" in data:
+        data = _decode(data, encoding).removeprefix("\ufeff").encode(errors="replace")
+    if re.match(rb'\s*(<[!?a-zA-Z]|[{\[]\s*["{\[])', data) and not re.match(rb"<\w+>[,;\t]", data):
         raise DataError("The file holds HTML, XML or JSON, not a table. Download or save it as CSV, Excel or Parquet.")
-    if hint := re.match(r'"?sep=([ -~\t])"?\n', text):
-        sep, text = sep or hint[1], text[hint.end() - 1 :]
-    lines = [line[:20_000] for line in text[:1_000_000].split("\n")[:HEAD_ROWS]]
+    if hint := re.match(rb'"?sep=([ !#-~\t])"?(?=[\r\n])', data):
+        sep, data = sep or hint[1].decode(), data[hint.end() :]
+    lines = [line[:100_000].decode(errors="ignore") for line in data[:1_000_000].splitlines()[:HEAD_ROWS]]
     sep = sep or max(["\t", ";", "|", ",", *BLANK_SEPARATED], key=lambda candidate: _fit(lines, candidate))
     widths = Counter(len(_split(line, sep)) for line in lines if line.strip())
     if not widths:
         raise DataError("The file is empty. Download or export it again.")
-    delimiter = sep
+    delimiter, escaped = sep, re.escape(sep)
     if sep in BLANK_SEPARATED:
-        delimiter, text = "\t", "\n".join("\t".join(BLANK_SEPARATED[sep].findall(line)) for line in text.split("\n"))
-    elif any(f'{sep} "' in line for line in lines):
-        text = re.sub(f'{re.escape(sep)} +"(?!"[^{re.escape(sep)}\n])', f'{sep}"', text)
+        rows = (BLANK_SEPARATED[sep].findall(line.decode()) for line in data.splitlines())
+        delimiter, data = "\t", "\n".join(map("\t".join, rows)).encode()
+    elif any(f'{sep} "' in line for line in lines):  # Arrow sees a quote only right after the separator.
+        data = re.sub(f'(?<={escaped}) +(?="(?!"[^{escaped}\r\n]))'.encode(), b"", data)
     try:
-        return _parse(text, delimiter, widths.most_common(1)[0][0]), sep[0]
+        return _parse(data, delimiter, max(widths.most_common(1)[0][0], 1)), sep[0]
     except (csv.Error, pa.ArrowInvalid) as error:
-        raise DataError(
-            f"The file is not a readable table ({quoted(error)}). Check its quotes, or pass sep=."
-        ) from error
+        raise DataError(f"Not a readable table ({quoted(error)}). Check its quotes, or pass sep=.") from error
 
 
 def _decode(data: bytes, encoding: str | None) -> str:
     if encoding:
         try:
-            return data.decode(encoding).removeprefix("\ufeff")
+            return data.decode(encoding)
         except LookupError as error:
             raise ValueError(f"encoding= names no known encoding: {encoding!r}.") from error
         except UnicodeError as error:
@@ -137,7 +136,7 @@ def _decode(data: bytes, encoding: str | None) -> str:
     text = next((str(match) for name in known for match in matches if name in match.could_be_from_charset), "\0")
     if "\0" in text:
         raise DataError("The file is not UTF-8, UTF-16 or Windows text. Unpack it if compressed, or pass encoding=.")
-    return text.removeprefix("\ufeff")
+    return text
 
 
 def _split(line: str, sep: str) -> list[str]:
@@ -154,7 +153,7 @@ def _fit(lines: list[str], sep: str) -> tuple[float, int]:
     return digits * (0.8 if sep in BLANK_SEPARATED else 1), max(Counter(map(len, rows)).values(), default=0)
 
 
-def _parse(text: str, delimiter: str, width: int) -> pd.DataFrame:
+def _parse(data: bytes, delimiter: str, width: int) -> pd.DataFrame:
     """Arrow parses the rows of the usual width; the few others are put back in their places."""
     import pyarrow.csv
 
@@ -166,7 +165,7 @@ def _parse(text: str, delimiter: str, width: int) -> pd.DataFrame:
 
     names = [str(place) for place in range(width)]
     table = pyarrow.csv.read_csv(
-        pa.BufferReader(text.encode(errors="replace") + b"\n" * (not text.endswith("\n"))),
+        pa.BufferReader(data if data.endswith(b"\n") else data + b"\n"),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
@@ -174,22 +173,32 @@ def _parse(text: str, delimiter: str, width: int) -> pd.DataFrame:
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
     )
     total = len(table) + len(odd_rows)
-    if '"' in text and total < text.count("\n", 0, -1) + 1:
-        _check_quotes(text, delimiter)
-    odd = [next(csv.reader([row], delimiter=delimiter)) for row in odd_rows.values()]
+    lowest = [_lowest_byte(column) for column in table.columns]
+    if min(lowest) <= ord("\r") or any(re.search("[\r\n]", row) for row in odd_rows.values()):
+        _check_quotes(data, delimiter)
+    odd = [next(csv.reader([row], delimiter=delimiter), []) for row in odd_rows.values()]
     widest = max([width, *map(len, odd)])
     check_size(total * widest, MAX_CELLS, "cells")
     cells = table.to_pandas(types_mapper=lambda _: TEXT).set_axis(range(width), axis=1)
     cells.index = pd.RangeIndex(1, total + 1).difference(list(odd_rows))
+    for place, byte in enumerate(lowest):
+        if byte <= ord(" "):
+            cells[place] = cells[place].str.strip()
     if odd:
-        padded = [row + [None] * (widest - len(row)) for row in odd]
+        padded = [[cell.strip() for cell in row] + [None] * (widest - len(row)) for row in odd]
         cells = pd.concat([cells, pd.DataFrame(padded, index=list(odd_rows), dtype=TEXT)]).sort_index()
-    return pd.DataFrame({place: column.astype(TEXT).str.strip() for place, column in cells.items()})
+    return cells.astype(TEXT)
 
 
-def _check_quotes(text: str, delimiter: str) -> None:
+def _lowest_byte(column: pa.ChunkedArray) -> int:
+    """A quick test for blanks and line breaks. Text beyond ASCII, which has blanks of its own, counts as a blank."""
+    buffers = [np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in column.chunks]
+    return min((int(part.min(initial=127 if part.max() < 128 else 32)) for part in buffers if len(part)), default=127)
+
+
+def _check_quotes(data: bytes, delimiter: str) -> None:
     """A cell may hold a line break, but a quote left open would swallow the rows below it."""
-    reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True), 1
+    reader, line = csv.reader(io.StringIO(data.decode(), newline=""), delimiter=delimiter, strict=True), 1
     try:
         for _ in reader:
             line = reader.line_num + 1

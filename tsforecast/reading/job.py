@@ -38,10 +38,11 @@ def check_size(size: int, limit: int, unit: str) -> None:
         raise DataError(f"The file holds more than the limit of {limit:,} {unit}. Split it, or keep fewer columns.")
 
 
-def sample(column: pd.Series, size: int = 200) -> list[str]:
+def sample(column: pd.Series) -> list[str]:
     """Filled cells from all along a column: enough to tell what it holds."""
-    filled = column if len(column) and (column.iloc[:size] != "").all() else column[column != ""]
-    return [cell for cell in filled.iloc[:: len(filled) // size + 1].tolist() if cell]
+    cells = column.iloc[:: len(column) // 200 + 1].tolist()
+    filled = [cell for cell in cells if cell]
+    return filled if 2 * len(filled) >= len(cells) else sample(column[column != ""])
 
 
 def quoted(text: object) -> str:

@@ -15,6 +15,7 @@ from tsforecast.reading.job import Job, quoted
 from tsforecast.reading.numbers import MISSING, spelled_number
 
 HEAD_ROWS = 1000
+NO_DATA = "The file has no rows with times or numbers. Check the export, or pass sep= or skiprows=."
 UNNAMED = re.compile(r"column \d+")
 TOTAL = re.compile(r"\b((sub)?totals?|totale|totaal|sum|summe|gesamt|insgesamt|average|mean)\b", re.IGNORECASE)
 
@@ -41,8 +42,8 @@ def find_table(
 ) -> pd.DataFrame:
     """The filled rows below the header, under unique column names, with "" for an empty cell."""
     cells = cells.iloc[skiprows:]
-    filled = cells.fillna("").ne("").to_numpy(dtype=bool)
-    has_content = filled.any(axis=1)
+    filled = np.array([_is_filled(column) for _, column in cells.items()], dtype=bool).reshape(cells.shape[::-1])
+    has_content = filled.any(axis=0)
     if skipfooter:
         has_content[np.flatnonzero(has_content)[-skipfooter:]] = False
     cells = cells if has_content.all() else cells[has_content]
@@ -61,7 +62,9 @@ def find_table(
     if skipped := start - (header is not None):
         job.notes.append(f"Skipped {count(skipped, 'row')} above the table, from {_shown(rows[0])}; see skiprows=.")
     body = cells.iloc[start:]
-    used = filled[has_content][start:].any(axis=0)
+    if body.empty:
+        raise DataError(NO_DATA)
+    used = (filled & has_content)[:, body.index[0] - (skiprows or 0) - 1 :].any(axis=1)
     if names:
         if not np.flatnonzero(used).max() < len(names) <= len(used):
             raise DataError(f"names= gives {count(len(names), 'name')}, but the table has {count(width, 'column')}.")
@@ -74,12 +77,16 @@ def find_table(
     return body[kept].fillna("").set_axis(unique([labels[place] or f"column {place + 1}" for place in kept]), axis=1)
 
 
+def _is_filled(column: pd.Series) -> np.ndarray:
+    return (column != "").to_numpy(dtype=bool, na_value=False)
+
+
 def _first_record(rows: list[list[str]], shapes: list[str]) -> tuple[int, int]:
     """The first row of data, and the column that shows it: the one of times, or else the first full of numbers."""
     times = Counter(place for shape in shapes for place, letter in enumerate(shape) if letter == "t")
     values = Counter(place for shape in shapes for place, letter in enumerate(shape) if letter in "nt")
     if not values:
-        raise DataError("The file has no rows with times or numbers. Check the export, or pass sep= or skiprows=.")
+        raise DataError(NO_DATA)
     most = max(values.values())
     anchors = [place for place in times if 2 * times[place] > most] or [
         p for p in values if values[p] >= 0.9 * most - 1
@@ -173,6 +180,8 @@ def _check_ragged_rows(body: pd.DataFrame, width: int, sep: str, job: Job) -> No
     """Refuse records whose cells may sit under the wrong names. Lines of prose may have any width."""
     long = body.iloc[:, width:].fillna("").ne("").any(axis=1).to_numpy(dtype=bool)
     short = body.iloc[:, width - 1].isna().to_numpy()
+    if not (long | short).any():
+        return
     regular = body.iloc[np.flatnonzero(~(long | short))[-20:], :width].to_numpy().tolist()
     kinds = {(place, kind(cell)) for row in regular for place, cell in enumerate(row)}
     usual = {pair for pair in kinds if pair[1] == "t"} or {pair for pair in kinds if pair[1] == "n"}

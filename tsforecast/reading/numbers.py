@@ -1,5 +1,6 @@
 """Numbers as people and publishers spell them, and the marks that stand for a missing one."""
 
+import contextlib
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from tsforecast.core.errors import DataError, count, listing
 from tsforecast.reading.job import Job, quoted, sample
 
 MISSING = re.compile(
-    r"[$€£]? *[-–—.…*:?/_]+(?: €)?|n[./]?[ad]\.?|n/e|nan|null|none|nil|missing|<na>|x|mm?|k\.a\.|#n/?[av]|#[a-z/0]+[!?]",
+    r"[$€£]? *[-–—.…*:?/_]+(?: €)?|n[./]?[ad]\.?|n/e|nan|null|none|missing|<na>|x|mm?|k\.a\.|#n/?[av]|#[a-z/0]+[!?]",
     re.IGNORECASE,
 )
 AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -85,7 +86,7 @@ def parse_table(table: pd.DataFrame, texts: list[str], sep: str, dotted_dates: b
         name: (_as_text(column) if name in texts else _parse_column(column, mark, continental, job)).array
         for name, column in table.items()
     }
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
 
 
 def _parse_column(column: pd.Series, mark: str | None, continental: bool, job: Job) -> pd.Series:
@@ -102,7 +103,7 @@ def _parse_column(column: pd.Series, mark: str | None, continental: bool, job: J
         return _as_text(column)
 
     values = _plain_numbers(column, mark)
-    if (values is None or not (values > np.floor(values)).any()) and _holds_ids(column, values):
+    if not any("." in cell for cell in seen) and _holds_ids(column, values):
         return _as_text(column)
     strays = column.iloc[:0]
     if values is None:
@@ -114,7 +115,7 @@ def _parse_column(column: pd.Series, mark: str | None, continental: bool, job: J
     if job.keep_default_na and (found := _missing_codes(values)):
         job.remark(name, f"took the code {listing(found)} as missing; keep_default_na=False keeps it.")
         codes += found
-    result = pd.Series(values, column.index)
+    result = pd.Series(values, column.index, copy=False)
     if codes:
         result = result.mask(result.isin(codes))
     if len(strays):
@@ -128,7 +129,7 @@ def _parse_column(column: pd.Series, mark: str | None, continental: bool, job: J
 
 def _as_text(column: pd.Series) -> pd.Series:
     """The installed pandas' usual text type, with empty cells missing."""
-    return pa.array(column.mask(column == "")).to_pandas().set_axis(column.index)
+    return _without_blanks(column).to_pandas().set_axis(column.index)
 
 
 def _plain_numbers(column: pd.Series, mark: str | None) -> np.ndarray | None:
@@ -137,24 +138,26 @@ def _plain_numbers(column: pd.Series, mark: str | None) -> np.ndarray | None:
         return None
     if mark == ",":
         column = column.str.replace(",", ".", regex=False)
-    cells = pa.array(column.mask(column == ""))
-    try:
-        floats = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None
-    try:
-        cells[:100].cast(pa.int64())  # A cast that fails is slow, so try a little first.
-        return cells.cast(pa.int64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return floats
+    cells = _without_blanks(column)
+    for number_type in (pa.int64(), pa.float64()):
+        with contextlib.suppress(pa.ArrowInvalid):
+            cells[:100].cast(pa.float64())  # As an integer, the label 0x10 would pass for 16.
+            cells[:100].cast(number_type)  # A cast that fails is slow, so try a little first.
+            return cells.cast(number_type).to_numpy(zero_copy_only=False)
+    return None
+
+
+def _without_blanks(column: pd.Series) -> pa.ChunkedArray:
+    is_blank = column == ""
+    return pa.array(column.mask(is_blank) if is_blank.any() else column)
 
 
 def _holds_ids(column: pd.Series, values: np.ndarray | None) -> bool:
     """Whole numbers with leading zeros, or too long to store exactly, are labels."""
-    suspect = column.str.startswith("0") & (column != "0")
+    suspect = column.str.startswith("0")
     if values is None or values.dtype.kind != "i":
         suspect |= column.str.len() > 15
-    return column[suspect].str.fullmatch(r"\d+").any() and not column.str.contains(r"^-\d|\d[.,]\d").any()
+    return column[suspect].str.fullmatch(r"\d\d+").any() and not column.str.contains(r"^-\d|\d[.,]\d").any()
 
 
 def _spelled_numbers(
@@ -203,9 +206,9 @@ def _spelled_numbers(
 
 def _missing_codes(values: np.ndarray) -> list[float]:
     """Runs of nines that lie plainly outside the column's real values."""
-    is_code = np.isin(values, _CODES)
-    if not is_code.any():
+    if not np.isin(values[(values <= -99) | (values >= 999.9)], _CODES).any():
         return []
+    is_code = np.isin(values, _CODES)
     real = values[~is_code & np.isfinite(values)]
     low, high = (float(real.min()), float(real.max())) if len(real) else (0, 0)
     found = []

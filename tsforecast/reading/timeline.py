@@ -31,7 +31,8 @@ def match_names(wanted: Sequence[str], names: Iterable[str], option: str) -> lis
 
 def _is_season(text: str) -> bool:
     """A month or quarter without its year: Jan, Q1, M03."""
-    return bool(re.search(r"[^\W\d]", text)) and any(day.span != "day" for day in dates.days(f"2000 {text}").values())
+    day = dates.days(f"2000 {text}").get("") if re.search(r"[^\W\d]", text) else None
+    return day is not None and day.span in ("month", "quarter")
 
 
 def _mostly(cells: list[str], pattern: str | re.Pattern[str]) -> bool:
@@ -148,7 +149,7 @@ def _named_parts(seen: dict[str, list[str]]) -> dict[str, str]:
     for name, cells in seen.items():
         key = "".join(dates.words(re.sub(r"[(\[].*", "", name)))
         numbers = [int(cell) for cell in cells if re.fullmatch(r"[0-9]{1,9}", cell)]
-        if cells and 2 * sum(map(_is_season, cells)) > len(cells):
+        if 2 * sum(map(_is_season, cells)) > len(cells):
             parts.setdefault("quarter" if re.search("[qQ]", cells[len(cells) // 2]) else "month", name)
             continue
         for part, pattern in dates.PART_NAMES.items():
@@ -157,7 +158,7 @@ def _named_parts(seen: dict[str, list[str]]) -> dict[str, str]:
             if part == "year":
                 fits = _mostly(cells, r"[12]\d{3}|\d\d?")
             else:
-                fits = _mostly(cells, r"\d+") and np.median(numbers or [np.inf]) <= _LIMITS[part]
+                fits = _mostly(cells, r"\d+") and 2 * sum(number <= _LIMITS[part] for number in numbers) > len(numbers)
             if part == "hour":
                 fits = fits or _mostly(cells, _CLOCK) or _mostly(cells, _PACKED_CLOCK)
             if fits and not (key == "min" and "max" in map(str.lower, seen)):
@@ -202,7 +203,7 @@ def _numbered_time(table: pd.DataFrame, seen: dict[str, list[str]], job: Job) ->
             if is_steady or len(parts) > 1:
                 return parts
         is_dated = is_year or (times.dtype.kind == "M" and not _mostly(cells, r"\d{5}([.,]\d+)?"))
-        counts_steps = times.dtype.kind == "i" and (np.diff(np.unique(times)) <= 1 + len(table) // 200).all()
+        counts_steps = times.dtype.kind == "i" and times.max() - times.min() < 2 * len(table)
         if 2 * len(times) > len(cells) and ((is_steady and is_dated) or (is_named and (is_year or counts_steps))):
             job.notes.append(f"Took the numbers in {quoted(name)} as the time; time= picks another column.")
             return {"date": name}
@@ -261,13 +262,15 @@ def _join(columns: list[pd.Series]) -> pd.Series:
 
 
 def oldest_first(frame: pd.DataFrame) -> pd.DataFrame:
-    """Sort by the first column. Rows with the same time, as at a clock change, keep the order in which they happened."""
+    """Sort by the first column. Rows with the same time, as at a clock change, keep their true order."""
     if not frame.iloc[:, 0].is_monotonic_increasing:
         steps = np.diff(frame.iloc[:, 0].astype("int64"))
         if (steps < 0).sum() > (steps > 0).sum():
             frame = frame.iloc[::-1]
         if not _only_clocks_go_back(frame.iloc[:, 0]):
-            frame = frame.sort_values(frame.columns[0], kind="stable")
+            # A panel has few distinct times, and NumPy sorts small integers in linear time.
+            ranks, distinct = pd.factorize(frame.iloc[:, 0], sort=True)
+            frame = frame.take(np.argsort(ranks.astype(np.min_scalar_type(len(distinct))), kind="stable"))
     return frame.reset_index(drop=True)
 
 

@@ -57,16 +57,14 @@ def _with_format(column: pd.Series, date_format: str) -> pd.Series:
 
 def _iso(column: pd.Series, seen: list[str]) -> pd.Series | None:
     """The whole column in one cast, where every cell is an ISO date or time."""
-    if not seen or not all(re.match(r"\d{4}-\d\d-\d\d", cell) for cell in seen):
+    if not seen or not all(re.match(r"[12]\d{3}-\d\d-\d\d", cell) for cell in seen):
         return None
     zone = re.search(r":\d\d(?:\.\d+)?(Z|[-+]\d\d:\d\d)$", seen[0])
     try:
         cast = pa.array(column).cast(pa.timestamp("us", "UTC" if zone else None))
     except pa.ArrowInvalid:
         return None
-    times = pd.Series(cast.to_numpy(zero_copy_only=False), column.index)
-    if times.min() < np.datetime64("0001-01-02") or times.max() > np.datetime64("9999-12-31"):
-        return None
+    times = pd.Series(cast.to_numpy(zero_copy_only=False), column.index, copy=False)
     if zone:
         offset = dates.clock("0:00" + zone[1])[1] if column.str.endswith(zone[1]).all() else 0
         return _at_offset(times, offset) if np.isfinite(offset) else None
@@ -159,7 +157,7 @@ def _from_text(column: pd.Series, job: Job) -> tuple[pd.Series, np.ndarray]:
         return times.mask(timed & (spans != rows.argmax())), np.zeros(len(times), dtype=bool)
     if coarser.any():
         job.notes.append(
-            f"Kept the rows by {_SPANS[rows.argmax()]} and left out {count(int(coarser.sum()), 'row')} for longer spans, "
+            f"Kept the rows by {_SPANS[rows.argmax()]} and left out {count(coarser.sum(), 'row')} for longer spans, "
             f"such as {quoted(column[coarser].iloc[0])}; skiprows= and skipfooter= choose another block."
         )
     return times.mask(timed & (spans < rows.argmax())), coarser
