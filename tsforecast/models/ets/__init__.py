@@ -1,0 +1,5 @@
+"""Exponential smoothing: error, trend and season."""
+
+from tsforecast.models.ets.model import ETS
+
+__all__ = ["ETS"]

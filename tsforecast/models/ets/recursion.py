@@ -1,0 +1,129 @@
+"""The ETS recursion, run for a block of candidates at once so that the processor's vector units do the work."""
+
+import numpy as np
+
+from tsforecast.core.arrays import Floats, Ints
+from tsforecast.core.compiled import kernel
+from tsforecast.models.shapes import LEAST_FACTOR
+
+LANES = 32
+# A candidate's settings. GAMMA smooths the main season and DELTA a shorter one. RHO is the share of an error that
+# carries over to the next step. START is the share of the series' overall slope that the trend begins with.
+ALPHA, BETA, GAMMA, DELTA, PHI, RHO, START, SEASON = range(8)
+SETTINGS = 8
+NO_SEASON, ADDITIVE, MULTIPLICATIVE = range(3)
+
+# Settings and states share one flat array: at fixed offsets the compiler can tell that they do not overlap.
+_ALPHA, _BETA, _GAMMA, _DELTA, _PHI, _RHO, _START, _SEASON = range(0, SETTINGS * LANES, LANES)
+_LEVEL, _SLOPE, _ERROR, _SQUARES, _RELATIVE, _PRODUCT, _LOGS, _SIZE = range(
+    SETTINGS * LANES, (SETTINGS + 8) * LANES, LANES
+)
+_TINY = 1e-100
+
+
+@kernel(fastmath={"contract"})
+def smooth(
+    values: Floats,
+    ticks: Ints,
+    bounds: Ints,
+    edges: Ints,
+    stop: Ints,
+    settings: Floats,
+    slopes: Floats,
+    main: Floats,
+    short: Floats,
+    forecasts: Floats,
+    scores: Floats,
+) -> None:
+    """Filter a batch's runs with every candidate (Hyndman et al. 2008, tables 2.2 and 2.3).
+
+    `settings` is (runs or 1, blocks, SETTINGS * LANES). `main` and `short` are (runs, kind of season, positions).
+    Each block's mean forecast is added to `forecasts`, (rows, horizon). `scores` is (runs, 3, candidates) and gets
+    the sums of squared errors, of squared relative errors and of log(one-step forecast / value).
+    """
+    n_main, n_short = main.shape[2], short.shape[2]
+    state, mains, shorts = np.empty(_SIZE), np.empty(n_main * LANES), np.empty(n_short * LANES)
+    for job in range(len(slopes) * settings.shape[1]):
+        run, block = job // settings.shape[1], job % settings.shape[1]
+        first, row, seen = bounds[run], edges[run], 0
+        at_main, at_short = ticks[first] % n_main, ticks[first] % n_short
+        for i in range(_SIZE):
+            state[i] = settings[run if len(settings) > 1 else 0, block, i] if i < _LEVEL else 0.0
+        for i in range(LANES):
+            kind = int(state[_SEASON + i])
+            for position in range(n_main):
+                mains[position * LANES + i] = main[run, kind, position]
+            for position in range(n_short):
+                shorts[position * LANES + i] = short[run, kind, position]
+            one, other = main[run, kind, at_main], short[run, kind, at_short]
+            state[_LEVEL + i] = values[first] / (one * other) if kind == MULTIPLICATIVE else values[first] - one - other
+            state[_SLOPE + i], state[_PRODUCT + i] = slopes[run] * state[_START + i], 1.0
+        for cell in range(first, bounds[run + 1]):
+            value = values[cell]
+            if np.isnan(value):
+                for i in range(LANES):
+                    state[_SLOPE + i] *= state[_PHI + i]
+                    state[_LEVEL + i] += state[_SLOPE + i]
+                    state[_ERROR + i] *= state[_RHO + i]
+            else:
+                seen += 1
+                if seen > 1:
+                    _update(state, mains, shorts, np.uint64(at_main * LANES), np.uint64(at_short * LANES), value, seen)
+            if (cell - first) % 128 == 127 or cell + 1 == bounds[run + 1]:  # a logarithm a step would cost the most
+                for i in range(LANES):
+                    state[_LOGS + i] += np.log(state[_PRODUCT + i])
+                    state[_PRODUCT + i] = 1.0
+            at_main = at_main + 1 if at_main + 1 < n_main else 0
+            at_short = at_short + 1 if at_short + 1 < n_short else 0
+            while row < edges[run + 1] and stop[row] == cell + 1:
+                for i in range(LANES if forecasts.shape[1] else 0):
+                    level, slope, error = state[_LEVEL + i], state[_SLOPE + i], state[_ERROR + i]
+                    one_at, other_at = at_main, at_short
+                    for step in range(forecasts.shape[1]):
+                        slope *= state[_PHI + i]
+                        error *= state[_RHO + i]
+                        level += slope
+                        one, other = mains[one_at * LANES + i], shorts[other_at * LANES + i]
+                        if state[_SEASON + i] == MULTIPLICATIVE:
+                            forecasts[row, step] += (level + error) * one * other / LANES
+                        else:
+                            forecasts[row, step] += (level + error + one + other) / LANES
+                        one_at = one_at + 1 if one_at + 1 < n_main else 0
+                        other_at = other_at + 1 if other_at + 1 < n_short else 0
+                row += 1
+        for i in range(LANES):
+            for score in range(3):
+                scores[run, score, block * LANES + i] = state[(_SQUARES, _RELATIVE, _LOGS)[score] + i]
+
+
+@kernel(inline="always")
+def _update(
+    state: Floats, mains: Floats, shorts: Floats, at_main: np.uint64, at_short: np.uint64, value: float, seen: int
+) -> None:
+    # The level is at least as quick as a running mean, so that a small alpha is not stuck with the first value.
+    least_alpha, per_value = 1 / seen, 1 / value
+    for i in range(LANES):
+        factors = state[_SEASON + i] == MULTIPLICATIVE
+        one, other = mains[at_main + np.uint64(i)], shorts[at_short + np.uint64(i)]
+        slope = state[_SLOPE + i] * state[_PHI + i]
+        level = state[_LEVEL + i] + slope
+        expected = level * one * other if factors else level + one + other
+        level_size = max(abs(level), _TINY)
+        size = level_size * one * other if factors else max(abs(expected), _TINY)
+        per_size = 1 / size
+        error = value - expected
+        carried = state[_RHO + i] * state[_ERROR + i]
+        surprise = error - (carried * one * other if factors else carried)
+        state[_SQUARES + i] += surprise * surprise
+        state[_RELATIVE + i] += (surprise * per_size) * (surprise * per_size)
+        state[_PRODUCT + i] *= size * per_value
+        share = min(max(error * per_size, -1.0), 4.0)
+        gamma, delta = state[_GAMMA + i], state[_DELTA + i]
+        mains[at_main + np.uint64(i)] = max(one + one * gamma * share, LEAST_FACTOR) if factors else one + gamma * error
+        shorts[at_short + np.uint64(i)] = (
+            max(other + other * delta * share, LEAST_FACTOR) if factors else other + delta * error
+        )
+        error = error * level_size * per_size if factors else error
+        state[_LEVEL + i] = level + max(state[_ALPHA + i], least_alpha) * error
+        state[_SLOPE + i] = slope + state[_BETA + i] * error
+        state[_ERROR + i] = error

@@ -1,0 +1,110 @@
+"""The Theta method: simple exponential smoothing that drifts with a share of the long-run slope."""
+
+from typing import Any
+
+import numpy as np
+
+from tsforecast.core.arrays import Floats, Ints, ratio
+from tsforecast.core.compiled import kernel
+from tsforecast.core.panel import Panel
+from tsforecast.models.base import Forecaster
+from tsforecast.models.batches import Batch, fit_in_batches, predict_in_batches
+from tsforecast.models.shapes import Adjustment, Periods, periods_for
+
+Z = dict(prior=4.0, w0=0.5, lo=0.1, T=2, skip=3, top=1.0)
+
+
+class Theta(Forecaster):
+    """Simple exponential smoothing of the seasonally adjusted series, plus 1 - 1 / theta of its regression slope.
+
+    `alpha` and `theta` are learnt for each series unless given; `theta=2` is the classical method (Assimakopoulos and
+    Nikolopoulos 2000, in the form of Hyndman and Billah 2003). The slope is that of the history at each origin
+    (Fiorucci et al. 2016). `period` is one or more season lengths, or 1 for none; by default they are found.
+
+    >>> Theta(theta=2, alpha=1).fit([2, 4, 6, 8], horizon=2).predict().to_frame()["forecast"].tolist()
+    [9.0, 10.0]
+    """
+
+    def __init__(self, theta: float | None = None, alpha: float | None = None, period: Periods = None) -> None:
+        self.theta = theta
+        self.alpha = alpha
+        self.period = period
+
+    def _shortest(self, panel: Panel) -> int:
+        return 3
+
+    def _fit(self, panel: Panel, horizon: int) -> None:
+        self.adjustment_ = Adjustment(periods_for(self.period, panel), panel.n_series)
+        self.alpha_, self.drift_ = np.full((2, panel.n_series), np.nan)
+        fit_in_batches(panel, self._fit_batch)
+
+    def _fit_batch(self, batch: Batch) -> None:
+        alphas = np.linspace(Z["lo"], 1, 16) if self.alpha is None else np.array([self.alpha], float)
+        squares, cross, pull = _smooth(self.adjustment_.learn(batch), np.tile(alphas, (len(batch.series), 1)))[1]
+        n = batch.rows.observations[:, None]
+        if self.theta is None:
+            # Least squares, drawn toward the classical half where the data says little.
+            prior = Z["prior"] * squares / n
+            drift = ratio(cross + prior * Z["w0"], pull + prior, 0.5).clip(0, Z["top"])
+        else:
+            drift = np.full(squares.shape, 1 - 1 / self.theta)
+        loss = np.maximum(squares - 2 * drift * cross + drift**2 * pull, 1e-12 * squares)
+        weights = ratio(loss.min(axis=1, keepdims=True), loss, 1.0) ** (n / Z["T"])
+        self.alpha_[batch.series] = weights @ alphas / weights.sum(axis=1)
+        self.drift_[batch.series] = (weights * drift).sum(axis=1) / weights.sum(axis=1)
+
+    def _predict(self, panel: Panel, horizon: int) -> Floats:
+        def predict(batch: Batch) -> Floats:
+            level, slope, lag = _smooth(self.adjustment_.remove(batch), self.alpha_[batch.series, None])[0][..., None]
+            drift = self.drift_[batch.rows.series, None] * slope
+            return self.adjustment_.restore(batch.rows, level + drift * (lag + np.arange(horizon)))
+
+        return predict_in_batches(panel, horizon, predict)
+
+    def _learnt(self) -> dict[str, Any]:
+        return {"alpha": self.alpha_, "theta": np.where(self.drift_ == 1, np.inf, ratio(1, 1 - self.drift_))}
+
+
+def _smooth(batch: Batch, alphas: Floats) -> tuple[Floats, Floats]:
+    states, sums = np.empty((3, len(batch.rows))), np.zeros((3, *alphas.shape))
+    _filter(batch.values, batch.bounds, batch.edges, batch.stop, alphas, states, sums, Z["skip"])
+    return states, sums
+
+
+@kernel
+def _filter(values: Floats, bounds: Ints, edges: Ints, stop: Ints, alphas: Floats, states: Floats, sums: Floats, skip) -> None:
+    """Smooth each run with each of its `alphas`, (runs, candidates).
+
+    `states`, (3, rows), gets the first candidate's level, the slope, and how many steps the level lags the next
+    value. `sums`, (3, runs, candidates), gets those of error², error * trail and trail², where the trail is slope * lag.
+    """
+    level, lag = np.empty(alphas.shape[1]), np.empty(alphas.shape[1])
+    for run in range(len(alphas)):
+        first, row = bounds[run], edges[run]
+        seen = mean_time = mean_value = spread = covariance = slope = 0.0
+        for i in range(len(level)):
+            level[i], lag[i] = values[first], 0.0
+        for cell in range(first, bounds[run + 1]):
+            value = values[cell]
+            if np.isnan(value):
+                for i in range(len(level)):
+                    lag[i] += 1
+            else:
+                for i in range(len(level)):
+                    error, trail = value - level[i], slope * lag[i]
+                    if seen >= skip:
+                        sums[0, run, i] += error * error
+                        sums[1, run, i] += error * trail
+                        sums[2, run, i] += trail * trail
+                    level[i] += alphas[run, i] * error
+                    lag[i] = 1 + (1 - alphas[run, i]) * lag[i]
+                seen += 1
+                late = cell - first - mean_time
+                mean_time += late / seen
+                mean_value += (value - mean_value) / seen
+                spread += late * (cell - first - mean_time)
+                covariance += late * (value - mean_value)
+                slope = covariance / spread if seen > 1 else 0.0
+            while row < edges[run + 1] and stop[row] == cell + 1:
+                states[0, row], states[1, row], states[2, row] = level[0], slope, lag[0]
+                row += 1
