@@ -1,0 +1,109 @@
+"""Decompose one row of a panel, as arrays."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tsforecast.core.arrays import Floats
+from tsforecast.core.panel import Panel
+from tsforecast.core.steps import YEAR_DAYS
+from tsforecast.features.shapes import Shape, fit_shapes, is_curve
+
+Band = tuple[float, float] | Literal["auto"] | None
+
+_CHANGING_SEASON = 5  # periods of history from which a season may change shape
+_LONGEST_CYCLE_YEARS = 12
+_ROBUST_ROUNDS = 8
+
+
+class Parts(NamedTuple):
+    """A value for each step of the row. Only `observed` and `residual` are NaN, in gaps. `seasons` is by period."""
+
+    observed: Floats
+    trend: Floats
+    cycle: Floats
+    seasons: dict[float, Floats]
+    band: tuple[float, float] | None
+
+    @property
+    def seasonal(self) -> Floats:
+        return sum(self.seasons.values(), np.zeros(len(self.observed)))
+
+    @property
+    def residual(self) -> Floats:
+        return self.observed - self.trend - self.cycle - self.seasonal
+
+
+def split(panel: Panel, row: int, periods: tuple[float, ...], cycle: Band = "auto", robust: bool = False) -> Parts:
+    """The parts of one row. `periods` usually come from `confirmed_periods`; those it holds under twice are left out."""
+    observed = panel.values[panel.start[row] : panel.stop[row]]
+    periods = tuple(period for period in periods if len(observed) >= 2 * round(period))
+    ends, series = np.array([0, len(observed)]), panel.series[[row]]
+    alone = Panel(
+        observed,
+        series=ends[:1],
+        start=ends[:1],
+        stop=ends[1:],
+        bounds=ends,
+        first_tick=panel.first_tick[series] + panel.start[row] - panel.bounds[series],
+        axis=replace(panel.axis, phase=panel.axis.phase[series]),
+    )
+    if panel.given_periods is None:
+        periods = tuple(shape.period for shape in fit_shapes(alone, periods) if not _is_cycle(alone, shape))
+    band = _default_band(alone, periods) if cycle == "auto" else cycle
+    parts = _split(alone, periods, band)
+    for _ in range(_ROBUST_ROUNDS if robust else 0):
+        # The worst go first: a large outlier drags the fit away from good values too.
+        size = np.abs(parts.residual)
+        limit = max(7 * np.nanmedian(size), np.nanmax(size) / 2, 1e-9 * np.nanmedian(np.abs(observed)))
+        if not (size > limit).any():
+            break
+        parts = _split(alone.with_values(np.where(size > limit, np.nan, parts.observed)), periods, band)
+    return parts._replace(observed=observed)
+
+
+def _is_cycle(row: Panel, shape: Shape) -> bool:
+    """A 90-day cycle recurs every year too. It shows as a yearly curve with next to nothing in its slowest waves."""
+    waves = np.abs(np.fft.rfft(shape.table[0]))[1:]
+    return is_curve(row, shape.period) and waves[:2].max() < 0.35 * waves.max()
+
+
+def _default_band(row: Panel, periods: tuple[float, ...]) -> tuple[float, float] | None:
+    """From one and a half seasons to half the history. A yearly curve does not count if there is a shorter season."""
+    season = max((period for period in periods if not is_curve(row, period)), default=min(periods, default=4))
+    longest = len(row.values) / 2
+    if row.axis.rule.days:
+        longest = min(longest, max(_LONGEST_CYCLE_YEARS * YEAR_DAYS / row.axis.rule.days, 20))
+    return (1.5 * season, longest) if longest > 1.5 * season else None
+
+
+def _split(row: Panel, periods: tuple[float, ...], band: tuple[float, float] | None) -> Parts:
+    from tsforecast.features.decomposition.cycle import trend_and_cycle
+
+    values, seen = row.values, np.flatnonzero(~np.isnan(row.values))
+    shapes = fit_shapes(row.with_rows(row.series, seen[:1], row.stop), periods)
+    # Fixed shapes follow the clock through holidays and clock changes, and bridge gaps; STL adds how they change.
+    seasons = {shape.period: shape.at(row, row.first_tick, row.lengths) for shape in shapes}
+    rest = np.interp(np.arange(len(values)), seen, (values - sum(seasons.values()))[seen])
+    changing = [period for period in periods if not is_curve(row, period) and len(values) >= _CHANGING_SEASON * period]
+    for period, change in zip(changing, _stl(rest - rest[0], changing), strict=True):
+        seasons[period] += change
+    return Parts(values, *trend_and_cycle(values - sum(seasons.values()), band), seasons, band)
+
+
+def _stl(values: Floats, periods: list[float]) -> Floats:
+    """(periods, steps): MSTL with its usual windows, but with each LOESS evaluated at every tenth of its window."""
+    seasons = np.zeros((len(periods), len(values)))
+    if not periods:
+        return seasons
+    from statsmodels.tsa.seasonal import STL
+
+    for _ in range(min(len(periods), 2)):
+        for number, period in enumerate(map(int, periods)):
+            jumps = {"trend_jump": period // 6 + 1, "low_pass_jump": period // 10 + 1}
+            rest = values - seasons.sum(axis=0) + seasons[number]
+            seasons[number] = STL(rest, period, seasonal=11 + 4 * number, **jumps).fit(inner_iter=2).seasonal
+    return seasons
