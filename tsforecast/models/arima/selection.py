@@ -1,0 +1,134 @@
+"""From one series to its weighted candidates: scale it, difference it, search the forms and estimate the slopes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsforecast.core.arrays import Floats, Ints, finite_mean
+from tsforecast.models.arima.differencing import difference, kpss, seasonal_strength
+from tsforecast.models.arima.filters import (
+    AR,
+    CONSTANT,
+    DIFFERENCES,
+    MA,
+    PERIOD,
+    SEASONAL_AR,
+    SEASONAL_DIFFERENCES,
+    SEASONAL_MA,
+)
+from tsforecast.models.arima.likelihood import maximise, search
+
+KEPT = 4
+_SEARCHED_STEPS = 1_500
+_KPSS_LIMIT = 0.463  # the 5% point
+_STRONG_SEASON = 0.5
+_TEMPER = 4
+
+
+class Fit(NamedTuple):
+    """One series' candidates, best first, and the regression that they share, in the data's units.
+
+    The model holds the same fields with a leading axis for the series.
+    """
+
+    forms: Ints
+    terms: Floats
+    constants: Floats
+    weights: Floats
+    slopes: Floats
+    centres: Floats  # of the regressors; they stand in for unknown values
+
+
+def select(values: Floats, design: Floats, waves: int, low: Ints, high: Ints, width: int, fit: Fit) -> None:
+    """Fill `fit` with the best forms from `low` to `high`. The last `waves` rows of `design` are Fourier pairs."""
+    if len(design):
+        covered = np.where(np.isnan(design).any(axis=0), np.nan, values)
+        values = covered if 2 * np.isfinite(covered).sum() > np.isfinite(values).sum() else values
+        fit.centres[:] = np.nan_to_num(finite_mean(design, axis=1))
+        design = np.nan_to_num(design - fit.centres[:, None])
+    centre = values[np.isfinite(values)][0]
+    series, scale = _standardised(values - centre)
+    errors, slopes, scales = series, np.zeros(len(design)), np.ones(len(design))
+    given = np.array_equal(low, high)
+    if len(design):
+        design, scales = map(np.array, zip(*map(_standardised, design), strict=True))
+        # A lone AR term stands in for the unknown form, so that a trend or a random walk cannot distort the slopes.
+        plain = np.array([1, 0, 0, 0, 1, 0, 0, 1])
+        errors = series - _slopes(series, design, waves, plain, np.ones((4, width))) @ design
+    low, high = _settle_differencing(errors[-_SEARCHED_STEPS:], low, high)
+    if not (low[DIFFERENCES] + low[SEASONAL_DIFFERENCES] or high[CONSTANT]):
+        # With no constant and no differencing, zero is a level that the model relies on.
+        series, design = series + centre / scale, design + (fit.centres / scales)[:, None]
+        errors, centre, origin = errors + centre / scale, 0.0, np.zeros(len(design))
+    else:
+        origin = fit.centres
+
+    columns, exact = _columns(errors[-_SEARCHED_STEPS:], design[:0, -_SEARCHED_STEPS:], high, least_share=0.5)
+    scores, forms, free, terms, constants = search(columns, exact, low, high, width)
+    kept = np.argsort(scores, kind="stable")[: len(fit.weights)]
+    if len(design):
+        slopes = _slopes(series, design, waves, forms[kept[0]], free[kept[0]])
+        errors = series - slopes @ design
+    if given or len(design) or len(values) > _SEARCHED_STEPS or np.isnan(values).any():
+        for k in kept:
+            columns, exact = _columns(errors, design[:0], forms[k])
+            constant = constants[k : k + forms[k, CONSTANT]]
+            maximise(columns, exact, forms[k], free[k], terms[k], constant, 1e-6 if given else 0.05)
+
+    weights = np.exp((scores[kept[0]] - scores[kept]) / _TEMPER)
+    fit.forms[: len(kept)], fit.terms[: len(kept)] = forms[kept], terms[kept]
+    fit.weights[: len(kept)] = weights / weights.sum()
+    fit.slopes[:] = slopes * scale / scales
+    level = 0.0 if low[DIFFERENCES] + low[SEASONAL_DIFFERENCES] else centre - fit.slopes @ origin
+    fit.constants[: len(kept)] = constants[kept] * scale + level
+
+
+def _standardised(values: Floats) -> tuple[Floats, float]:
+    """Rounded, so that the last digits, which depend on the data's units, cannot steer the search."""
+    scale = float(np.fmax.reduce(np.abs(values))) or 1.0
+    return np.rint(values * (2.0**32 / scale)) / 2.0**32, scale
+
+
+def _settle_differencing(values: Floats, low: Ints, high: Ints) -> tuple[Ints, Ints]:
+    """Narrow the bounds to one choice of differences, and to what that and the series' length allow."""
+    low, high, period = low.copy(), high.copy(), int(low[PERIOD])
+    if low[SEASONAL_DIFFERENCES] < high[SEASONAL_DIFFERENCES]:
+        if len(values) < 2 * period:
+            high[SEASONAL_AR] = high[SEASONAL_MA] = 0
+        low[SEASONAL_DIFFERENCES] = high[SEASONAL_DIFFERENCES] = seasonal_strength(values, period) > _STRONG_SEASON
+    seasonal = low[SEASONAL_DIFFERENCES]
+    if low[DIFFERENCES] < high[DIFFERENCES]:
+        values, times = difference(values, period, seasonal), 0
+        while times + seasonal < 2 and kpss(values) > _KPSS_LIMIT:
+            values, times = difference(values, 1, 1), times + 1
+        low[DIFFERENCES] = high[DIFFERENCES] = times
+    if low[CONSTANT] < high[CONSTANT]:
+        degree = low[DIFFERENCES] + seasonal
+        drifts = degree == 1 and (low[AR] < high[AR] or low[MA] < high[MA])
+        low[CONSTANT], high[CONSTANT] = degree == 0, degree == 0 or drifts
+    return low, high
+
+
+def _columns(series: Floats, design: Floats, form: Ints, least_share: float = 1.0) -> tuple[Floats, bool]:
+    """The series, any constant's regressor and the design, and whether they are left undifferenced.
+
+    They are if gaps spoil too many differences for the fast filter.
+    """
+    times, seasonal = form[DIFFERENCES], form[SEASONAL_DIFFERENCES]
+    trend = np.arange(len(series), dtype=float)[None] ** (times + seasonal)
+    columns = np.concatenate([series[None], trend[: form[CONSTANT]], design])
+    changes = difference(difference(columns, form[PERIOD], seasonal), 1, times)
+    exact = bool(np.isfinite(changes[0]).sum() < least_share * changes.shape[1])
+    return (columns if exact else changes), exact
+
+
+def _slopes(series: Floats, design: Floats, waves: int, form: Ints, free: Floats) -> Floats:
+    """Estimated jointly with the form's terms. Each Fourier pair is then shrunk by how weak its evidence is."""
+    columns, exact = _columns(series, design, form)
+    slopes = np.zeros(len(columns) - 1)
+    _, white = maximise(columns, exact, form, free, np.zeros_like(free), slopes, 1e-4)
+    if waves:
+        variance = np.sum((white[0] - slopes @ white[1:]) ** 2) / np.isfinite(columns[0]).sum()
+        explained = ((slopes[-waves:, None] * white[-waves:]) ** 2).reshape(waves // 2, -1).sum(axis=1)
+        slopes[-waves:] *= np.repeat(1 - 4 * variance / np.maximum(explained, 4 * variance + 1e-300), 2)
+    return slopes[form[CONSTANT] :]
