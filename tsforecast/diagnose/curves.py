@@ -1,0 +1,101 @@
+"""Training and test error as the history grows, or as one setting changes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from tsforecast.core.arrays import spread
+from tsforecast.core.errors import DataError
+from tsforecast.core.limits import whole_number
+from tsforecast.core.notes import gathering, note
+from tsforecast.core.panel import Panel
+from tsforecast.diagnose.result import Diagnosis, held_out
+from tsforecast.evaluation.trial import Trial
+from tsforecast.models.names import as_model
+from tsforecast.models.tuned import Scorer, combinations, configured, default_grid
+from tsforecast.plots.diagnosis import plot_curve
+from tsforecast.tables.columns import DataOptions
+
+_TRAINING_ROWS = 2_000
+_PARTS = ("train", "test")
+
+
+def learning_curve(
+    model: Any,
+    data: Any = None,
+    horizon: int | None = None,
+    *,
+    lengths: Sequence[int] | None = None,
+    **options: Unpack[DataOptions],
+) -> Diagnosis:
+    """Errors against `history`, the number of latest steps learnt from. Every fit is tested on the same later rows.
+
+    A test error that still falls at the right means that more history would help.
+    """
+    with gathering() as notes:
+        trial = held_out(model, data, horizon, options)
+        longest, scorer = int(trial.train.lengths.max()), Scorer(trial.train)
+        if lengths is None:
+            shortest = min(max(longest // 16, 3 * trial.horizon, 12), max(longest // 2, 1))
+            lengths = np.geomspace(shortest, longest, 7).round().astype(int).tolist()
+        lengths = sorted({whole_number("lengths", length) for length in lengths})
+        if not lengths or lengths[-1] > longest:
+            raise DataError(f"{longest:,} steps come before the test rows. Choose lengths= from 1 to {longest:,}.")
+        errors = [
+            _errors(as_model(model), trial.train.recent(n), trial.rows.recent(n), trial, scorer, f"history {n}")
+            for n in lengths
+        ]
+    return _curve(
+        pd.Series(lengths, name="history"), errors, scorer, f"Learning curve of {as_model(model).name}", notes
+    )
+
+
+def validation_curve(
+    model: Any,
+    data: Any = None,
+    horizon: int | None = None,
+    *,
+    setting: str | None = None,
+    values: Sequence[Any] | None = None,
+    **options: Unpack[DataOptions],
+) -> Diagnosis:
+    """Errors against the `values` of one `setting`, named as in `Tuned`; by default the model's default grid.
+
+    Where both errors are high the model underfits. Where only the test error is, it overfits.
+    """
+    if (setting is None) != (values is None):
+        raise ValueError("Pass setting= and values= together, such as setting='lags', values=[3, 7, 14].")
+    settings = combinations(default_grid(model) if setting is None else {setting: values})
+    with gathering() as notes:
+        trial = held_out(model, data, horizon, options)
+        scorer = Scorer(trial.train)
+        errors = [_errors(configured(model, one), trial.train, trial.rows, trial, scorer, str(one)) for one in settings]
+    tried = pd.DataFrame(settings, dtype=object).infer_objects().iloc[:, 0]
+    return _curve(tried, errors, scorer, f"Validation curve of {as_model(model).name}", notes)
+
+
+def _errors(model: Any, train: Panel, test: Panel, trial: Trial, scorer: Scorer, label: str) -> dict[str, float]:
+    # The first origins of a series have too little history for a fair comparison, and the last were not learnt from.
+    length = int(np.median(train.lengths))
+    seen = train.every_origin(least=max(length // 3, 1), ahead=max(min(trial.horizon, length // 2), 1))
+    seen = seen.take(spread(len(seen), _TRAINING_ROWS))
+    with gathering() as notes:
+        model.fit_panel(train, trial.horizon)
+        scores = {"test": scorer(test, trial.actual, model.predict_panel(test, trial.horizon))}
+    for sentence in notes:
+        note(f"With {label}: {sentence}" if "fallback" in sentence else sentence)
+    if len(seen):
+        with gathering():
+            predicted = model.predict_panel(seen, trial.horizon)
+        scores["train"] = scorer(seen, seen.ahead(trial.horizon, within=train), predicted)
+    return {f"{part}_{name}": scores.get(part, {}).get(name, np.nan) for name in scores["test"] for part in _PARTS}
+
+
+def _curve(x: pd.Series, errors: list[dict[str, float]], scorer: Scorer, heading: str, notes: list[str]) -> Diagnosis:
+    table = x.to_frame().join(pd.DataFrame(errors))
+    return Diagnosis({"errors": table}, partial(plot_curve, table, scorer.ranking, heading), notes)

@@ -1,0 +1,82 @@
+"""One-step residuals, and whether any pattern is left in them."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from tsforecast.core.arrays import Floats, run_starts, spread
+from tsforecast.core.errors import DataError
+from tsforecast.core.limits import MAX_LAGS, whole_number
+from tsforecast.core.notes import gathering, note
+from tsforecast.core.panel import Panel
+from tsforecast.diagnose.result import Diagnosis, dataset_for
+from tsforecast.models.names import as_model
+from tsforecast.plots.diagnosis import plot_residuals
+from tsforecast.tables.columns import DataOptions
+from tsforecast.tables.dataset import Dataset
+
+_MOST_TESTED_SERIES = 10_000
+
+
+def residuals(model: Any, data: Any = None, *, lags: int | None = None, **options: Unpack[DataOptions]) -> Diagnosis:
+    """Three tables: "fitted" (one-step forecasts and residuals), "autocorrelation" (by lag) and "ljung_box" (by series).
+
+    lags: how many to test. By default two seasons, or 10, and at most a fifth of the residuals.
+
+    A small p-value means that the residuals are not white noise, so a better model exists. The test has `lags` degrees
+    of freedom, with none taken off for fitted parameters, so it is lenient to models that have many.
+    """
+    with gathering() as notes:
+        dataset = dataset_for(model, data, options, 1)
+        fitted = model if data is None else as_model(model).fit_panel(dataset.panel, 1)
+        tables = residual_tables(fitted, dataset, dataset.panel, lags)
+    return Diagnosis(tables, partial(plot_residuals, tables, list(dataset.columns.ids), fitted.name), notes)
+
+
+def residual_tables(fitted: Any, dataset: Dataset, panel: Panel, lags: int | None = None) -> dict[str, pd.DataFrame]:
+    """The tables of `residuals` for the rows of `panel`, a part of `dataset`. The model's warm-up is left out."""
+    if panel.classes:
+        raise DataError("A categorical target has no residuals. Use a backtest's accuracy and log loss.")
+    lags = None if lags is None else whole_number("lags", lags, most=MAX_LAGS)
+    rows = panel.every_origin()
+    rows = rows.take((rows.observations >= fitted.shortest_) & ~np.isnan(rows.values[rows.stop]))
+    if not len(rows):
+        raise DataError(f"{fitted.name} needs over {fitted.shortest_} values to have residuals. Use more data.")
+    actual, predicted, ticks = rows.values[rows.stop], fitted.predict_panel(rows, 1)[:, 0], rows.origin + 1
+    errors = actual - predicted
+    edges = np.append(run_starts(rows.series), len(rows))
+    if len(tested := spread(len(edges) - 1, _MOST_TESTED_SERIES)) < len(edges) - 1:
+        note(f"Autocorrelation was tested in {_MOST_TESTED_SERIES:,} of the series, evenly spread.")
+    seasonal = max(2 * round(next(iter(panel.periods), 0)), 10)
+    tests = []
+    for part in map(slice, edges[tested], edges[tested + 1]):
+        laid_out = np.full(np.ptp(ticks[part]) + 1, np.nan)
+        laid_out[ticks[part] - ticks[part.start]] = errors[part]
+        seen = part.stop - part.start
+        depth = min(seasonal, seen // 5) if lags is None else min(lags, seen - 1)
+        tests.append(_test(laid_out, max(depth, 1), np.abs(actual[part]).max()))
+    series = np.repeat(rows.series[edges[tested]], [len(test) for test in tests])
+    by_lag = pd.DataFrame(np.concatenate(tests), columns=["lag", "autocorrelation", "bound_95", "ljung_box", "p_value"])
+    by_lag = dataset.ids.iloc[series].reset_index(drop=True).join(by_lag.astype({"lag": int}), rsuffix="_of_residuals")
+    overall = by_lag.iloc[np.cumsum([len(test) for test in tests]) - 1].reset_index(drop=True)
+    return {
+        "fitted": dataset.frame(rows.series, ticks, {"actual": actual, "fitted": predicted, "residual": errors}),
+        "autocorrelation": by_lag,
+        "ljung_box": overall.drop(columns=["autocorrelation", "bound_95"]),
+    }
+
+
+def _test(errors: Floats, lags: int, size: float) -> Floats:
+    """(lags, 5). Gaps keep their place, so that lag 7 stays a week. Residuals that do not vary give NaN."""
+    from statsmodels.tsa.stattools import acf, q_stat
+
+    result, seen = np.full((lags, 5), np.nan), int(np.isfinite(errors).sum())
+    result[:, 0], result[:, 2] = np.arange(1, lags + 1), 1.96 / np.sqrt(seen)
+    if np.nanstd(errors) > 1e-12 * size:
+        result[:, 1] = acf(errors, nlags=lags, missing="conservative")[1:]
+        result[:, 3], result[:, 4] = q_stat(result[:, 1], seen)
+    return result
