@@ -73,6 +73,7 @@ def column_of(cells, sep=";", **options):
         "My station data¶date v¶2024-01-30 1,5¶2024-01-31 2¶2024-02-01 3¶End of data",
         "date           v¶----------  ----¶30 Jan 2024  1.5¶31 Jan 2024    2¶01 Feb 2024    3",
         "# date v¶2024-01-30 1.5¶2024-01-31 2¶2024-02-01 3",
+        '"date,""v"""¶"2024-01-30,""1.5"""¶"2024-01-31,2"¶"2024-02-01,3"',
         "```csv¶date,v¶" + ROWS + "```",
     ],
 )
@@ -99,6 +100,11 @@ def test_finds_the_table(text):
         ("20240130|20240131|20240201", DAYS),
         ("20240130.0|20240131.0|20240201.0", DAYS),
         ("240130|240131|240201", DAYS),
+        ("30012024|31012024|01022024", DAYS),
+        (
+            "01/02/2024 22:00|01/02/2024 23:00|01/03/2024 00:00|01/03/2024 01:00",
+            pd.date_range("2024-01-02 22:00", periods=4, freq="h"),
+        ),
         ("2024030|2024031|2024032", DAYS),
         ("45321|45322|45323", DAYS),
         ("1706572800|1706659200|1706745600", DAYS),
@@ -210,6 +216,17 @@ def test_a_column_per_year(header):
 def test_values_that_look_like_years_stay_values():
     frame = parse("year,a,b¶2000,2001,2002¶2001,1990,1850")
     assert frame.to_dict("list") == {"year": [2000, 2001], "a": [2001, 1990], "b": [2002, 1850]}
+    assert parse("month,year,v¶Jan,2020,900¶Feb,2020,1500¶Mar,2020,1600")["v"].tolist() == [900, 1500, 1600]
+
+
+def test_two_years_side_by_side_with_totals():
+    frame = parse("Month,2022,2023¶Jan,1,3¶Feb,2,4¶Total,3,7")
+    assert times_of(frame) == stamps(["2022-01", "2022-02", "2023-01", "2023-02"])
+    assert frame["value"].tolist() == [1, 2, 3, 4]
+
+
+def test_a_day_of_release_is_not_the_time():
+    assert times_of(parse("LAST UPDATE,TIME_PERIOD,v¶15/03/24,2001,1¶15/03/24,2002,2")) == [2001, 2002]
 
 
 def test_stacked_headers_are_joined_where_names_repeat():
@@ -225,6 +242,7 @@ def test_stacked_headers_are_joined_where_names_repeat():
         (["1\xa0234,5", "1 234", "1'234"], [1234.5, 1234, 1234]),
         (["$1,200.50", "-$3", "($4)", "$-5", "$ -"], [1200.5, -3, -4, -5, NAN]),
         (["12,5 €", "−3 €", "4-"], [12.5, -3, -4]),
+        (["5.0 kg", "-2.5 kg"], [5, -2.5]),
         (["0.44%", "-1 %"], [0.44, -1]),
         (["69.17M", "1.5K", "2B"], [69_170_000, 1500, 2e9]),
         (["1,5E+03", "１２"], [1500, 12]),
@@ -306,6 +324,9 @@ def test_an_error_names_the_option_that_mends_it(text, message, options, first_r
         ('date,v¶2024-01-29,"1¶' + ROWS, "quote on line 2"),
         ("date,v¶13/01/2024,1¶14/01/2024,2¶01/15/2024,3", "Row 4"),
         ("date,v¶2024-01-30 10:00Z,1¶2024-01-30 11:00,2", "offset"),
+        ("sales,b¶1500,2¶1530,4¶1610,3¶1700,5", "time="),
+        ("Date,a,Date,b¶2024-01-30,1,2023-01-30,2¶2024-01-31,1,2023-01-31,2", "side by side"),
+        ("Year,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec,Jan,Feb,Mar¶2020" + ",1" * 12, "fiscal"),
         ("a,b¶1.5,2¶0.3,4", "time="),
     ],
 )

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from tsforecast.core.errors import DataError
-from tsforecast.reading import cells, parse_times, read
+from tsforecast.reading import cells, large, parse_times, read
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*load_merged_cells")
 DATA = Path(__file__).parents[2] / "data"
@@ -86,6 +86,32 @@ def test_parquet(times, as_index):
 def test_damaged_or_packed_files(data):
     with pytest.raises(DataError, match=r"damaged|npack"):
         read(io.BytesIO(data))
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "a,2024-01-30,1.5,7",
+        " b c ,2023-01-30,,",
+        "a,2024-01-30,-999,7",
+        "a,2024-01-30,1.5,007",
+        "a,2024-01-30,NA,-999",
+        "a,2024-01-30,1.5,soon",
+        "a,2024-01-30,1.5",
+        "Total,,1.5,7",
+        "a,30 Jan 2024,1.5,7",
+    ],
+)
+def test_the_shortcut_for_large_files_changes_nothing(last, monkeypatch):
+    data = ("id,date,x,n\n" + "".join(f"a,2024-01-{day:02},2.25,{day}\n" for day in range(1, 29)) + last).encode()
+    expected = read(io.BytesIO(data))
+    monkeypatch.setattr(large, "LARGE_BYTES", 300)
+    monkeypatch.setattr(large, "HEAD_BYTES", 200)
+    if last.endswith("30,1.5,7"):
+        assert large.read_large(data, read, large.Job()) is not None
+    frame = read(io.BytesIO(data))
+    pd.testing.assert_frame_equal(frame, expected)
+    assert frame.attrs == expected.attrs
 
 
 def test_size_limits(tmp_path, monkeypatch):

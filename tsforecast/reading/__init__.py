@@ -1,6 +1,7 @@
 """Read a table as people download it into a DataFrame: time column first, oldest row first."""
 
 from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 from typing import BinaryIO
 
@@ -11,6 +12,7 @@ from tsforecast.core.errors import DataError, listing
 from tsforecast.reading import cells, layout, numbers, timeline
 from tsforecast.reading.dates import DOTTED, time_name_rank
 from tsforecast.reading.job import TEXT, Job, quoted
+from tsforecast.reading.large import read_large
 from tsforecast.reading.times import to_times
 
 __all__ = ["parse_times", "read"]
@@ -69,14 +71,14 @@ def read(
     job = Job(decimal, dayfirst, date_format, century, _as_list(na_values), keep_default_na)
 
     data = cells.load(source)
+    is_unguided = job == Job(na_values=[]) and wide and not (text or sep or skiprows or skipfooter or names or encoding)
     if data.startswith(b"PAR1"):
         frame = _typed_table(cells.parquet_frame(data), _as_list(time), job)
-    else:
+    elif not is_unguided or (frame := read_large(data, partial(read, time=time), job)) is None:
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             grid, sep = cells.sheet_cells(data, sheet_name, job), "\t"
         else:
             grid, sep = cells.text_cells(data, sep, encoding)
-        del data
         table = layout.find_table(grid, sep, skiprows, skipfooter, _as_list(names), job)
         if wide:
             table = timeline.unpivot(table, job)
@@ -85,6 +87,7 @@ def read(
         table = layout.without_row_numbers(table, job)
         as_text = timeline.match_names(_as_list(text), table.columns, "text")
         frame = _with_time_first(times, numbers.parse_table(table, as_text, sep, dotted_dates, job))
+    del data  # Sorting needs room for a second copy of the table.
     frame = timeline.oldest_first(frame)
     frame.attrs = {"notes": job.all_notes()}
     return frame

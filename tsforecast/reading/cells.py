@@ -103,6 +103,9 @@ def text_cells(data: bytes, sep: str | None, encoding: str | None) -> tuple[pd.D
         raise DataError("The file holds HTML, XML or JSON, not a table. Download or save it as CSV, Excel or Parquet.")
     if hint := re.match(rb'"?sep=([ !#-~\t])"?(?=[\r\n])', data):
         sep, data = sep or hint[1].decode(), data[hint.end() :]
+    if all(re.fullmatch(rb'"(?:[^"]|"")+"', line) for line in data[:10_000].splitlines()[:-1] or [b""]):
+        # A spreadsheet that expected another separator has saved each line as one cell.
+        data = b"\n".join(line.removeprefix(b'"').removesuffix(b'"').replace(b'""', b'"') for line in data.splitlines())
     lines = [line[:100_000].decode(errors="ignore") for line in data[:1_000_000].splitlines()[:HEAD_ROWS]]
     sep = sep or max(["\t", ";", "|", ",", *BLANK_SEPARATED], key=lambda candidate: _fit(lines, candidate))
     widths = Counter(len(_split(line, sep)) for line in lines if line.strip())
@@ -173,7 +176,7 @@ def _parse(data: bytes, delimiter: str, width: int) -> pd.DataFrame:
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
     )
     total = len(table) + len(odd_rows)
-    lowest = [_lowest_byte(column) for column in table.columns]
+    lowest = [lowest_byte(column) for column in table.columns]
     if min(lowest) <= ord("\r") or any(re.search("[\r\n]", row) for row in odd_rows.values()):
         _check_quotes(data, delimiter)
     odd = [next(csv.reader([row], delimiter=delimiter), []) for row in odd_rows.values()]
@@ -190,7 +193,7 @@ def _parse(data: bytes, delimiter: str, width: int) -> pd.DataFrame:
     return cells.astype(TEXT)
 
 
-def _lowest_byte(column: pa.ChunkedArray) -> int:
+def lowest_byte(column: pa.ChunkedArray) -> int:
     """A quick test for blanks and line breaks. Text beyond ASCII, which has blanks of its own, counts as a blank."""
     buffers = [np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in column.chunks]
     return min((int(part.min(initial=127 if part.max() < 128 else 32)) for part in buffers if len(part)), default=127)

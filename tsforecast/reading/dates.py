@@ -66,7 +66,7 @@ PART_NAMES = {
 }
 _TIME_NAME = re.compile(
     "date|datetime|timestamp|ds|period|datum|fecha|data|zeitraum|periode|yyyymm(dd)?|unix|epoch|"
-    "year|quarter|month|week|day|time|jahr|jaar|annee|ano|anno|monat|mois|tag|zeit"
+    "year|(year)?(quarter|month|week)|day|time|jahr|jaar|annee|ano|anno|monat|mois|tag|zeit"
 )
 
 
@@ -105,6 +105,12 @@ def looks_like_time(text: str) -> bool:
     if not match["date"]:
         return bool(match["clock"])
     return bool(re.fullmatch(r"\d\d? ?[-/] ?\d\d?|\d{4}[-/]\d{2,4}", match["date"]) or days(match["date"]))
+
+
+def is_season(text: str) -> bool:
+    """A month or quarter without its year: Jan, Q1, M03."""
+    day = days(f"2000 {text}").get("") if re.search(r"[^\W\d]", text) else None
+    return day is not None and day.span in ("month", "quarter")
 
 
 def days(text: str) -> dict[str, Day]:

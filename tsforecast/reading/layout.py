@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tsforecast.core.errors import DataError, count, listing
-from tsforecast.reading.dates import YEAR, looks_like_time, time_name_rank
+from tsforecast.reading.dates import YEAR, is_season, looks_like_time, time_name_rank
 from tsforecast.reading.job import Job, quoted
 from tsforecast.reading.numbers import MISSING, spelled_number
 
@@ -28,9 +28,9 @@ def kind(cell: str) -> str:
     return "n" if spelled_number(cell) else "t" if looks_like_time(cell) else "w"
 
 
-def are_times(labels: Sequence[str]) -> bool:
+def are_times(labels: Sequence[str], least: int = 3) -> bool:
     """Whether these could head the columns of a wide table: distinct times, or evenly spaced years."""
-    if len(set(labels)) < max(3, len(labels)):
+    if len(set(labels)) < max(least, len(labels)):
         return False
     if all(YEAR.fullmatch(label) for label in labels):
         return len({int(after) - int(before) for before, after in pairwise(labels)}) == 1 or len(labels) >= 10
@@ -43,7 +43,7 @@ def find_table(
     """The filled rows below the header, under unique column names, with "" for an empty cell."""
     cells = cells.iloc[skiprows:]
     filled = np.array([_is_filled(column) for _, column in cells.items()], dtype=bool).reshape(cells.shape[::-1])
-    has_content = filled.any(axis=0)
+    has_content = np.asarray(filled.any(axis=0))
     if skipfooter:
         has_content[np.flatnonzero(has_content)[-skipfooter:]] = False
     cells = cells if has_content.all() else cells[has_content]
@@ -64,7 +64,7 @@ def find_table(
     body = cells.iloc[start:]
     if body.empty:
         raise DataError(NO_DATA)
-    used = (filled & has_content)[:, body.index[0] - (skiprows or 0) - 1 :].any(axis=1)
+    used = np.asarray((filled & has_content)[:, body.index[0] - (skiprows or 0) - 1 :].any(axis=1))
     if names:
         if not np.flatnonzero(used).max() < len(names) <= len(used):
             raise DataError(f"names= gives {count(len(names), 'name')}, but the table has {count(width, 'column')}.")
@@ -97,7 +97,12 @@ def _first_record(rows: list[list[str]], shapes: list[str]) -> tuple[int, int]:
     for row in range(min(len(rows) - 1, records[0] + 30)):
         places = [place for place, letter in enumerate(shapes[row]) if letter in "nt"]
         under_names = row and shapes[row - 1].count("w") >= len(shapes[row].rstrip("-"))
-        if under_names or not are_times([rows[row][place] for place in places]):
+        under_record = row and shapes[row - 1] == shapes[row]
+        if (
+            under_names
+            or under_record
+            or not are_times([rows[row][place] for place in places], 2 if is_season(rows[row + 1][0]) else 3)
+        ):
             continue
         if "t" not in shapes[row + 1][places[1] :] and shapes[row][0] != "n":
             return row + 1, -1
@@ -209,13 +214,15 @@ def note_timeless_rows(table: pd.DataFrame, timed: np.ndarray, time: list[str], 
     skipped = {}
     for number, row in zip(table.index[~timed], table[~timed].to_numpy().tolist(), strict=True):
         label = " ".join(row[table.columns.get_loc(name)] for name in time).strip()
-        has_numbers = any(kind(cell) == "n" for cell in row)
+        kinds = {kind(cell) for name, cell in zip(table.columns, row, strict=True) if name not in time}
+        has_numbers = "n" in kinds
         if row == list(table.columns) or re.match(r"#(?![A-Z/0]+[!?]?$|#+$)", row[0]):  # A comment, not #REF! or ####.
             is_remark = True
         elif first < number < last and time_name_rank(label) == 2:
             raise DataError(f"A second table starts at row {number}. Choose one with skiprows= or skipfooter=.")
         elif re.match(r"\d", label) or kind(label) == "t":
-            is_remark = not has_numbers and kind(label) == "w" and (number < first or sum(map(bool, row)) == 1)
+            is_units = number < first and kind(label) == "w" and not has_numbers
+            is_remark = is_units or kinds == {"-"} or bool(TOTAL.search(label))
         else:
             is_worded = bool(re.fullmatch(r"[^\W\d]\D*(?::.*)?", label))
             at_edge = (is_worded and not first < number < last) or (not label and number == table.index[-1])

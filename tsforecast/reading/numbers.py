@@ -99,6 +99,12 @@ def _parse_column(column: pd.Series, mark: str | None, continental: bool, job: J
         lower = column.str.lower()
         if lower.isin(["true", "false"]).all():
             return (lower == "true").astype(bool)
+    suffixes = Counter(match[1] for cell in seen if (match := re.fullmatch(r"[-\d.,]+( [^\d\s]{1,5})", cell)))
+    for suffix, times in suffixes.items():
+        if times > 0.8 * len(seen) and not spelled_number("1" + suffix):
+            job.remark(name, f"dropped the unit {quoted(suffix.strip())}.")
+            column = column.str.removesuffix(suffix)
+            seen = sample(column)
     if not any(map(spelled_number, seen)) and not all(map(MISSING.fullmatch, seen)):
         return _as_text(column)
 
@@ -112,7 +118,7 @@ def _parse_column(column: pd.Series, mark: str | None, continental: bool, job: J
         values, strays = spelled
 
     codes = [number.values.get(job.decimal or ".") for text in job.na_values if (number := spelled_number(text))]
-    if job.keep_default_na and (found := _missing_codes(values)):
+    if job.keep_default_na and (found := missing_codes(values)):
         job.remark(name, f"took the code {listing(found)} as missing; keep_default_na=False keeps it.")
         codes += found
     result = pd.Series(values, column.index, copy=False)
@@ -204,7 +210,7 @@ def _spelled_numbers(
     return values.astype(np.int64) if is_whole else values, column[is_stray]
 
 
-def _missing_codes(values: np.ndarray) -> list[float]:
+def missing_codes(values: np.ndarray) -> list[float]:
     """Runs of nines that lie plainly outside the column's real values."""
     if not np.isin(values[(values <= -99) | (values >= 999.9)], _CODES).any():
         return []

@@ -29,12 +29,6 @@ def match_names(wanted: Sequence[str], names: Iterable[str], option: str) -> lis
     return [name if name in names else spelling[name.strip().casefold()] for name in wanted]
 
 
-def _is_season(text: str) -> bool:
-    """A month or quarter without its year: Jan, Q1, M03."""
-    day = dates.days(f"2000 {text}").get("") if re.search(r"[^\W\d]", text) else None
-    return day is not None and day.span in ("month", "quarter")
-
-
 def _mostly(cells: list[str], pattern: str | re.Pattern[str]) -> bool:
     """Whether most of the cells fit, allowing for the labels and remarks that a short table may have many of."""
     fitting = sum(bool(re.fullmatch(pattern, cell)) for cell in cells)
@@ -44,27 +38,27 @@ def _mostly(cells: list[str], pattern: str | re.Pattern[str]) -> bool:
 def unpivot(table: pd.DataFrame, job: Job) -> pd.DataFrame:
     """Give each value its own row, if the header holds times, or the months, quarters or hours of each row's time."""
     names = list(table.columns)
-    seasons = [name for name in names if _is_season(name)]
+    seasons = [name for name in names if dates.is_season(name)]
     spread, label = [name for name in names if kind(name) in "nt"], "time"
     typical = {name: kind(table[name].iloc[len(table) // 2]) for name in names}
     has_dates = "t" in typical.values()
     if spread and all(re.fullmatch(_CLOCK, name) for name in spread):
         label, spread = "hour", spread if has_dates and len(spread) > 2 else []
-    elif has_dates and not are_times(spread):
+    elif has_dates and not are_times([name for name in spread if kind(name) == "t"]):
         return table
     elif [name.lstrip("0") for name in spread] == [str(month) for month in range(1, 13)]:
         label = "month"
-    elif are_times(spread):
+    elif are_times(spread, least=2):
         label = "year" if all(map(dates.YEAR.fullmatch, spread)) else "time"
     else:
         months = [name for name in seasons if dates.days(f"2000 {name}")[""].span == "month"]
         label, spread = ("month", months) if len(months) == 12 else ("quarter", seasons if len(seasons) == 4 else [])
-    others = [name for name in names if name not in spread]
+    others = list(table.columns.drop(spread))
     if not spread or (label in ("month", "quarter") and not any(_mostly(sample(table[n]), dates.YEAR) for n in others)):
         return table
 
     # Numbers to the right of the spread columns sum them up: annual means, seasons, totals.
-    summaries = [n for n in names[names.index(spread[0]) :] if n in others and typical[n] != "w"]
+    summaries = [name for name in table.loc[:, spread[0] :].columns.drop(spread) if typical[name] != "w"]
     left_out = f" Left out {listing(map(quoted, summaries))}." if summaries else ""
     job.notes.append(
         f"Stacked the {count(len(spread), 'column')} {quoted(spread[0])} to {quoted(spread[-1])} into 'value'; "
@@ -93,6 +87,10 @@ def find_time(table: pd.DataFrame, wanted: Sequence[str], job: Job) -> tuple[lis
     has_parts = "year" in parts and not parts.keys().isdisjoint({"quarter", "month", "week", "doy"})
     if dated and not ("year" in parts and _is_aside(table, dated[0], parts)):
         parts = {"date": dated[0]} | _clock_parts(table, dated[0], parts, seen, bool(wanted))
+        if not wanted and (twin := f"{dated[0]}.1") in dated and not table[twin].equals(table[dated[0]]):
+            raise DataError(
+                f"Tables with different {quoted(dated[0])} columns stand side by side. Pick one with time=."
+            )
         if dated[1:] and not wanted:
             job.notes.append(
                 f"Took the time from {quoted(dated[0])}, not {listing(map(quoted, dated[1:]))}; see time=."
@@ -118,7 +116,9 @@ def find_time(table: pd.DataFrame, wanted: Sequence[str], job: Job) -> tuple[lis
 def _is_aside(table: pd.DataFrame, date: str, parts: dict[str, str]) -> bool:
     """Whether a date says less than the year and month beside it, as a day of release does."""
     calendar = [name for part, name in parts.items() if part not in ("hour", "minute")]
-    return dates.time_name_rank(date) < 2 and table[date].nunique() < len(table[calendar].drop_duplicates())
+    if dates.time_name_rank(date) == 2 or (len(calendar) == 1 and table[date].nunique() > 1):
+        return False
+    return table[date].nunique() < len(table[calendar].drop_duplicates())
 
 
 def _holds_dates(name: str, cells: list[str], job: Job) -> bool:
@@ -149,7 +149,7 @@ def _named_parts(seen: dict[str, list[str]]) -> dict[str, str]:
     for name, cells in seen.items():
         key = "".join(dates.words(re.sub(r"[(\[].*", "", name)))
         numbers = [int(cell) for cell in cells if re.fullmatch(r"[0-9]{1,9}", cell)]
-        if 2 * sum(map(_is_season, cells)) > len(cells):
+        if 2 * sum(map(dates.is_season, cells)) > len(cells):
             parts.setdefault("quarter" if re.search("[qQ]", cells[len(cells) // 2]) else "month", name)
             continue
         for part, pattern in dates.PART_NAMES.items():
@@ -164,9 +164,9 @@ def _named_parts(seen: dict[str, list[str]]) -> dict[str, str]:
             if fits and not (key == "min" and "max" in map(str.lower, seen)):
                 parts[part] = name
                 break
-    years = [name for name in seen if UNNAMED.fullmatch(name) or dates.time_name_rank(name)]
+    years = [name for name in seen if (parts and UNNAMED.fullmatch(name)) or dates.time_name_rank(name)]
     years = [name for name in years if name not in parts.values() and _mostly(seen[name], dates.YEAR)]
-    return {"year": years[0]} | parts if years and parts else parts
+    return {"year": years[0]} | parts if years else parts
 
 
 def _clock_parts(
@@ -203,7 +203,10 @@ def _numbered_time(table: pd.DataFrame, seen: dict[str, list[str]], job: Job) ->
             if is_steady or len(parts) > 1:
                 return parts
         is_dated = is_year or (times.dtype.kind == "M" and not _mostly(cells, r"\d{5}([.,]\d+)?"))
-        counts_steps = times.dtype.kind == "i" and times.max() - times.min() < 2 * len(table)
+        if not (is_named or UNNAMED.fullmatch(name)):  # Sales and populations rise too, but not by equal steps.
+            steps = pd.to_numeric(table[name].iloc[:100], errors="coerce").drop_duplicates().diff().abs()
+            is_dated = is_dated and (steps == steps.min()).mean() > 0.5
+        counts_steps = times.dtype.kind == "i" and len(times) > 0 and times.max() - times.min() < 2 * len(table)
         if 2 * len(times) > len(cells) and ((is_steady and is_dated) or (is_named and (is_year or counts_steps))):
             job.notes.append(f"Took the numbers in {quoted(name)} as the time; time= picks another column.")
             return {"date": name}
@@ -234,6 +237,8 @@ def _assemble(parts: dict[str, pd.Series], job: Job) -> pd.Series:
             full = full_years(np.array(short, dtype=int), job)
             job.notes.append(f"Read the years in {quoted(year.name)} as {full.min()} to {full.max()}; see century=.")
             parts["year"] = year.replace(short, [str(number) for number in full])
+    if "month" in parts and "year" in parts:
+        _check_calendar_year(parts["month"][parts["year"] == parts["year"].iloc[len(parts["year"]) // 2]])
     for part, marker in {"quarter": "Q", "week": "W", "doy": "doy "}.items():
         if part in parts:
             parts[part] = parts[part].str.replace(r"^(\d+)$", rf"{marker}\1", regex=True)
@@ -242,6 +247,16 @@ def _assemble(parts: dict[str, pd.Series], job: Job) -> pd.Series:
     is_complete = np.all([(part != "").to_numpy(dtype=bool) for part in parts.values()], axis=0)
     name = parts["date"].name if "date" in parts else "time" if "hour" in parts else "date"
     return _join(list(parts.values())).where(is_complete, "").rename(name)
+
+
+def _check_calendar_year(months: pd.Series) -> None:
+    """Refuse a year that runs from, say, April to March: nothing tells whether it is named for its start or its end."""
+    numbers = [day.month for text in months.unique() if (day := dates.days(f"2000 {text}").get(""))]
+    if len(numbers) == 12 and numbers[0] != 1 and (np.diff(numbers) % 12 == 1).all():
+        raise DataError(
+            f"The years start in month {numbers[0]}, so they seem to be fiscal years. "
+            "Give each month its calendar year, or keep a row per year with wide=False."
+        )
 
 
 def _clock_text(hour: pd.Series, minute: pd.Series | None) -> pd.Series:
@@ -264,8 +279,8 @@ def _join(columns: list[pd.Series]) -> pd.Series:
 def oldest_first(frame: pd.DataFrame) -> pd.DataFrame:
     """Sort by the first column. Rows with the same time, as at a clock change, keep their true order."""
     if not frame.iloc[:, 0].is_monotonic_increasing:
-        steps = np.diff(frame.iloc[:, 0].astype("int64"))
-        if (steps < 0).sum() > (steps > 0).sum():
+        times = frame.iloc[:, 0].array
+        if (times[1:] < times[:-1]).sum() > (times[1:] > times[:-1]).sum():
             frame = frame.iloc[::-1]
         if not _only_clocks_go_back(frame.iloc[:, 0]):
             # A panel has few distinct times, and NumPy sorts small integers in linear time.
@@ -279,6 +294,8 @@ def _only_clocks_go_back(times: pd.Series) -> bool:
     if not pd.api.types.is_datetime64_dtype(times):
         return False
     values = times.to_numpy()
+    if (np.diff(values[:10_000]) <= -np.timedelta64(1, "h")).any():  # Spares a long panel the full test.
+        return False
     lag = np.maximum.accumulate(values) - values
     behind = lag > np.timedelta64(0, "s")
     if lag.max() >= np.timedelta64(1, "h") or np.ptp(values) < np.timedelta64(2, "h"):

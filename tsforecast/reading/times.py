@@ -106,8 +106,8 @@ def _from_numbers(column: pd.Series, seen: list[str], job: Job) -> pd.Series | N
         compact = column.where(column.str.len() == len(typical), "")
         if _with_format(pd.Series(fitting, dtype=TEXT), date_format).count() > 0.9 * len(seen):
             return _with_format(compact, date_format) if len(typical) < 8 else _from_text(compact, job)[0]
-        if len(typical) == 6 and typical.isdigit() and dates.time_name_rank(name) == 2:
-            return _from_text(compact.str.replace(r"^(\d\d)(\d\d)(\d\d)$", r"\1/\2/\3", regex=True), job)[0]
+        if len(typical) in (6, 8) and typical.isdigit() and dates.time_name_rank(name) == 2:
+            return _from_text(compact.str.replace(r"^(\d\d)(\d\d)(\d+)$", r"\1/\2/\3", regex=True), job)[0]
 
     cells = column.where(column.str.fullmatch(_PLAIN_NUMBER)).str.replace(",", ".", regex=False)
     values = pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -144,7 +144,7 @@ def _from_text(column: pd.Series, job: Job) -> tuple[pd.Series, np.ndarray]:
     (day_codes, day_texts), (clock_codes, clock_texts) = (
         pd.factorize(pd.array(pc.struct_field(parts, part).fill_null(""), dtype=TEXT)) for part in ("date", "clock")
     )
-    days, spans = _settle_days(day_texts.tolist(), quoted(column.name), job)
+    days, spans = _settle_days(day_texts.tolist(), len(clock_texts) > 3, quoted(column.name), job)
     seconds, offsets = np.array([dates.clock(text) for text in clock_texts.tolist()]).reshape(-1, 2).T
     times = _zoned(days[day_codes] + _duration(seconds)[clock_codes], offsets[clock_codes], column)
 
@@ -157,13 +157,13 @@ def _from_text(column: pd.Series, job: Job) -> tuple[pd.Series, np.ndarray]:
         return times.mask(timed & (spans != rows.argmax())), np.zeros(len(times), dtype=bool)
     if coarser.any():
         job.notes.append(
-            f"Kept the rows by {_SPANS[rows.argmax()]} and left out {count(coarser.sum(), 'row')} for longer spans, "
-            f"such as {quoted(column[coarser].iloc[0])}; skiprows= and skipfooter= choose another block."
+            f"Kept the rows by {_SPANS[rows.argmax()]} and left out {count(coarser.sum(), 'row')} for longer "
+            f"spans, such as {quoted(column[coarser].iloc[0])}; skiprows= and skipfooter= choose another block."
         )
     return times.mask(timed & (spans < rows.argmax())), coarser
 
 
-def _settle_days(texts: list[str], name: str, job: Job) -> tuple[np.ndarray, np.ndarray]:
+def _settle_days(texts: list[str], intraday: bool, name: str, job: Job) -> tuple[np.ndarray, np.ndarray]:
     """The day and the span of each distinct date, in the one field order that suits them all."""
     pairs = [re.fullmatch(r"(?:FY ?)?(\d{4}) ?[-/–] ?(\d\d|\d{4})", text) for text in texts]
     if sum(map(bool, pairs)) > 1 and all((int(pair[1]) + 1 - int(pair[2])) % 100 == 0 for pair in pairs if pair):
@@ -178,7 +178,7 @@ def _settle_days(texts: list[str], name: str, job: Job) -> tuple[np.ndarray, np.
         for order in (orders if open_texts else orders[:1])
     }
     candidates = {order: _calendar(days, job) for order, days in fields.items()}
-    order = _choose_order(candidates, open_texts, name)
+    order = _choose_order(candidates, open_texts, intraday, name)
 
     if open_texts and job.dayfirst is None and not re.search(r"[^\W\d]", open_texts[0]):
         job.notes.append(f"Read the dates in {name} {_ORDERS[order]}; see dayfirst= and date_format=.")
@@ -218,7 +218,7 @@ def _calendar(days: list[dates.Day], job: Job) -> np.ndarray:
     return np.where((year > 0) & (result.astype("M8[M]") == months), result.astype("M8[us]"), _NAT)
 
 
-def _choose_order(candidates: dict[str, np.ndarray], texts: list[str], name: str) -> str:
+def _choose_order(candidates: dict[str, np.ndarray], texts: list[str], intraday: bool, name: str) -> str:
     """The field order under which most dates exist, then they run one way, then they are evenly spaced."""
     valid = {order: days[~np.isnat(days)] for order, days in candidates.items()}
     orders = [order for order in valid if len(valid[order]) == max(map(len, valid.values()))]
@@ -230,7 +230,7 @@ def _choose_order(candidates: dict[str, np.ndarray], texts: list[str], name: str
     orders = [order for order in orders if len(np.unique(np.sign(np.diff(valid[order]).astype(int)))) < 2] or orders
     if "ymd" in orders and np.ptp(valid["ymd"]) > np.ptp(valid[orders[0]]):
         orders.remove("ymd")
-    fill = {order: _fill(valid[order]) for order in orders}
+    fill = {order: _fill(valid[order], intraday) for order in orders}
     best, *others = sorted(orders, key=fill.__getitem__, reverse=True)
     if not others or (fill[best] > 0.5 and fill[best] > 2 * fill[others[0]]):
         return best
@@ -241,9 +241,11 @@ def _choose_order(candidates: dict[str, np.ndarray], texts: list[str], name: str
     )
 
 
-def _fill(times: np.ndarray) -> float:
+def _fill(times: np.ndarray, intraday: bool) -> float:
     """The share of an evenly spaced calendar, in months if possible, that these days occupy."""
     days = np.unique(times.astype("M8[D]"))
+    if intraday:  # Hourly readings run on from day to day.
+        return len(days) / (np.ptp(days).astype(int) + 1)
     months = days.astype("M8[M]")
     steps = np.diff(months if len(np.unique(days - months)) == 1 else days).astype(int)
     return len(steps) * np.gcd.reduce(steps) / steps.sum() if len(steps) else 1
