@@ -44,9 +44,11 @@ def trend(order, seasonal, steps):
 def simulate(order, seasonal, coefficients, steps, gaps, covariates):
     """A table with the columns t, y and any covariates, and the regressors that statsmodels needs for it."""
     rng = np.random.default_rng(1)
-    process = SARIMAX(np.zeros(steps), order=order, seasonal_order=(*seasonal, 4))
-    process.update([*(value for name, value in coefficients.items() if name != "constant"), 1])
-    y = lfilter(process.polynomial_reduced_ma, process.polynomial_reduced_ar, rng.normal(size=steps))
+    y = rng.normal(size=steps)
+    for name, sign in (("ar", -1), ("ma", 1), ("seasonal_ar", -1), ("seasonal_ma", 1)):
+        polynomial, stride = np.eye(1, 9)[0], 4 if "seasonal" in name else 1
+        polynomial[[stride, 2 * stride]] = [sign * coefficients.get(f"{name}{lag}", 0) for lag in (1, 2)]
+        y = lfilter(polynomial, [1], y) if sign > 0 else lfilter([1], polynomial, y)
     for lag in [1] * order[1] + [4] * seasonal[1]:
         y = lfilter([1], [1, *[0] * (lag - 1), -1], y)
     known = {"price": rng.normal(5, 1, steps), "offer": 1.0 * (rng.random(steps) < 0.3)} if covariates else {}

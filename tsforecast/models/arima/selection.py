@@ -18,10 +18,11 @@ from tsforecast.models.arima.filters import (
 )
 from tsforecast.models.arima.likelihood import maximise, search
 
-KEPT = 4
+KEPT = 6
 _SEARCHED_STEPS = 1_500
-_KPSS_LIMIT = 0.463  # the 5% point
-_STRONG_SEASON = 0.5
+# The 10% point for a first difference. A second extrapolates the latest slope for ever, so it needs far more evidence.
+_KPSS_LIMITS = (0.347, 1.2)
+_STRONG_SEASON = 0.4
 _TEMPER = 4
 
 
@@ -99,7 +100,7 @@ def _settle_differencing(values: Floats, low: Ints, high: Ints) -> tuple[Ints, I
     seasonal = low[SEASONAL_DIFFERENCES]
     if low[DIFFERENCES] < high[DIFFERENCES]:
         values, times = difference(values, period, seasonal), 0
-        while times + seasonal < 2 and kpss(values) > _KPSS_LIMIT:
+        while times + seasonal < 2 and kpss(values) > _KPSS_LIMITS[times + seasonal]:
             values, times = difference(values, 1, 1), times + 1
         low[DIFFERENCES] = high[DIFFERENCES] = times
     if low[CONSTANT] < high[CONSTANT]:
