@@ -5,17 +5,26 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsforecast.core.arrays import Floats, ratio
+from tsforecast.regressors.inference import coefficient_table, significant
 
 _JITTER = 1e-11
 _PENALTIES = np.append(0, np.logspace(-4, 1, 11))
 
 
 class Linear(MultiOutputMixin, RegressorMixin, BaseEstimator):
-    """Ordinary least squares with an intercept. Duplicate columns share their weight."""
+    """Ordinary least squares with an intercept. Duplicate columns share their weight.
+
+    select: a significance level, such as 0.05. The least significant column is dropped, for each target, until all
+        that remain have a p-value below it; `selected_` marks those.
+    """
+
+    def __init__(self, select: float | None = None) -> None:
+        self.select = select
 
     def fit(self, X: Any, y: Any) -> Self:
         vars(self).pop("sums_", None)
@@ -29,6 +38,8 @@ class Linear(MultiOutputMixin, RegressorMixin, BaseEstimator):
             self.offset_, self.sums_ = np.append(X[0], y[0]), 0.0
         self.sums_ = self.sums_ + sums_of_products(X, y, self.offset_)
         coef, intercept = solve(self.sums_, self.offset_, X.shape[1], self._penalty(X, y))
+        if (level := getattr(self, "select", None)) is not None:
+            self._keep_significant(coef, intercept, level)
         self.coef_, self.intercept_ = (coef.T, intercept) if y.ndim > 1 else (coef[:, 0], float(intercept[0]))
         return self
 
@@ -36,8 +47,38 @@ class Linear(MultiOutputMixin, RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         return validate_data(self, X, reset=False, dtype=np.float64) @ self.coef_.T + self.intercept_
 
+    def summary(self, X: Any, y: Any, *, robust: bool = False) -> pd.DataFrame:
+        """Coefficients with t statistics and p-values, given the rows and the one target that were fitted.
+
+        robust: use errors that allow for autocorrelation (Newey-West).
+        """
+        check_is_fitted(self)
+        X, y = validate_data(self, X, y, reset=False, y_numeric=True, dtype=np.float64)
+        sums = sums_of_products(X, y, self.offset_) if np.ndim(self.intercept_) == 0 else None
+        if sums is None or np.abs(sums - self.sums_).max() > 1e-9 * np.abs(sums).max():
+            raise ValueError("summary needs the same X and y as the fit, with y as a single column of one dimension.")
+        names = list(getattr(self, "feature_names_in_", [f"x{column}" for column in range(X.shape[1])]))
+        penalised = np.append(self.intercept_, self.coef_) if isinstance(self, Ridge) else None
+        selected = self.selected_[0] if self.get_params().get("select") else None
+        return coefficient_table(X, y, names, fitted=penalised, selected=selected, robust=robust)
+
     def _penalty(self, X: Floats, y: Floats) -> float:
         return 0.0
+
+    def _keep_significant(self, coef: Floats, intercept: Floats, level: float) -> None:
+        """Refit each target on its significant columns, in place."""
+        if not 0 < level < 1:
+            raise ValueError(f"select= must be a significance level between 0 and 1, such as 0.05, not {level!r}.")
+        k, rows, totals = len(coef), self.sums_[-1, -1], self.sums_[-1]
+        centred = self.sums_ - np.outer(totals, totals) / rows
+        self.selected_ = np.zeros(coef.T.shape, bool)
+        for target, selected in enumerate(self.selected_):
+            both = [*range(k), k + target]
+            selected[:] = significant(centred[np.ix_(both, both)], int(rows), level)
+            kept = [*np.flatnonzero(selected), k + target, -1]
+            slopes, constant = solve(self.sums_[np.ix_(kept, kept)], self.offset_[kept[:-1]], selected.sum())
+            coef[:, target] = 0
+            coef[selected, target], intercept[target] = slopes[:, 0], constant[0]
 
 
 class Ridge(Linear):

@@ -1,10 +1,21 @@
-"""The included regressors, by name."""
+"""The included regressors, by name. Each loads on first use."""
 
+from importlib import import_module
 from typing import Any
 
 from tsforecast.core.errors import listing
 
-NAMES = ("linear", "ridge", "knn", "tree", "mlp")
+_HOMES = {
+    "linear": "linear.Linear",
+    "ridge": "linear.Ridge",
+    "polynomial": "polynomial.Polynomial",
+    "local": "neighbours.Local",
+    "knn": "neighbours.KNN",
+    "tree": "trees.Tree",
+    "mlp": "mlp.MLP",
+    "boosting": "trees.Boosting",
+}
+NAMES = tuple(_HOMES)
 
 
 def regressor(name: str, **settings: Any) -> Any:
@@ -13,28 +24,18 @@ def regressor(name: str, **settings: Any) -> Any:
     >>> regressor("knn", n_neighbors=2).fit([[1], [2], [9]], [10, 20, 90]).predict([[1.4]]).tolist()
     [15.0]
     """
-    match name:
-        case "linear" | "ridge":
-            from tsforecast.regressors.linear import Linear, Ridge
-
-            return (Linear if name == "linear" else Ridge)(**settings)
-        case "knn":
-            from tsforecast.regressors.neighbours import Neighbours
-
-            return Neighbours(**settings)
-        case "tree":
-            from sklearn.tree import DecisionTreeRegressor
-
-            return DecisionTreeRegressor(**{"min_samples_leaf": 0.04, "random_state": 0} | settings)
-        case "mlp":
-            from tsforecast.regressors.mlp import MLP
-
-            return MLP(**settings)
-    raise ValueError(f"{name!r} is not a regressor. The names are {listing(NAMES, most=len(NAMES))}.")
+    if name not in NAMES:
+        raise ValueError(f"{name!r} is not a regressor. The names are {listing(NAMES, most=len(NAMES))}.")
+    module, _, attribute = _HOMES[name].partition(".")
+    estimator = getattr(import_module(f"tsforecast.regressors.{module}"), attribute)()
+    if unknown := settings.keys() - (offered := estimator.get_params()):
+        raise ValueError(f"{name} has no setting {min(unknown)!r}. It has {listing(offered, most=len(offered))}.")
+    return estimator.set_params(**settings)
 
 
 def classifier(estimator: Any) -> Any:
     """The classifier that matches a regressor, with the settings that they share."""
-    from sklearn.linear_model import LogisticRegression
+    from tsforecast.regressors.classifiers import Classifier, counterpart
 
-    return LogisticRegression()
+    counterpart(estimator, 1, 1)  # a regressor with no match is refused before any work
+    return Classifier(estimator)

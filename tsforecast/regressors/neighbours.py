@@ -1,4 +1,4 @@
-"""Regression on the nearest rows."""
+"""Regression on the nearest rows by Euclidean distance. Columns are not rescaled."""
 
 from __future__ import annotations
 
@@ -9,21 +9,109 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tsforecast.core.arrays import Floats
+from tsforecast.core.arrays import Floats, ratio
+from tsforecast.core.limits import whole_number
+from tsforecast.regressors.linear import Ridge
+
+_CHUNK_CELLS = 4_000_000
+_LEAST_TREE_ROWS = 10_000
+_MOST_TREE_COLUMNS = 6  # past this a k-d tree visits most rows, and more slowly than a matrix product
 
 
-class Neighbours(MultiOutputMixin, RegressorMixin, BaseEstimator):
-    """The mean of the `n_neighbors` nearest rows: by default the square root of the number of rows."""
+class _Neighbours(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """A weighted sum of the nearest rows' targets. Subclasses say how many rows, and their weights."""
 
-    def __init__(self, n_neighbors: int | None = None) -> None:
-        self.n_neighbors = n_neighbors
+    n_neighbors: int | None
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, self.y_ = validate_data(self, X, y, multi_output=True, y_numeric=True, dtype=np.float64)
-        self.index_ = NearestNeighbors(n_neighbors=min(self.n_neighbors or round(len(X) ** 0.5), len(X))).fit(X)
+    def _usual_count(self, rows: int, columns: int) -> int:
+        raise NotImplementedError
+
+    def _weights(self, offsets: Floats) -> Floats:
+        """(queries, k) from the neighbours' (queries, k, columns) positions relative to their query."""
+        raise NotImplementedError
+
+    def _remember(self, X: Floats, y: Floats) -> Self:
+        wanted = self._usual_count(*X.shape) if self.n_neighbors is None else self.n_neighbors
+        self.n_neighbors_ = min(whole_number("n_neighbors", wanted), len(X))
+        # The search squares coordinates, which would lose small distances beside a large level.
+        self.offset_ = X[0].copy()
+        # Of rows at the same distance a full search keeps the first, so the latest go first.
+        self.X_, self.y_ = X[::-1] - self.offset_, y[::-1].astype(float)
+        algorithm = "kd_tree" if X.shape[1] <= _MOST_TREE_COLUMNS and len(X) > _LEAST_TREE_ROWS else "brute"
+        self.index_ = NearestNeighbors(n_neighbors=self.n_neighbors_, algorithm=algorithm).fit(self.X_)
         return self
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        nearest = self.index_.kneighbors(validate_data(self, X, reset=False, dtype=np.float64), return_distance=False)
-        return self.y_[nearest].mean(axis=1)
+        X = validate_data(self, X, reset=False, dtype=np.float64) - self.offset_
+        width = max(self.n_neighbors_, X.shape[1]) * (X.shape[1] + self.y_[0].size)
+        parts = []
+        for queries in np.array_split(X, min(len(X) * width // _CHUNK_CELLS + 1, len(X))):
+            nearest = self.index_.kneighbors(queries, return_distance=False)
+            weights = self._weights(self.X_[nearest] - queries[:, None])
+            parts.append(np.einsum("qk,qk...->q...", weights, self.y_[nearest]))
+        return np.concatenate(parts)
+
+
+class KNN(_Neighbours):
+    """The mean of the `n_neighbors` nearest rows: by default half the square root of the number of rows, up to 50.
+
+    weights: "uniform", or "inverse_square" for 1 / distance². With those, exact matches share all the weight.
+    """
+
+    def __init__(self, n_neighbors: int | None = None, weights: str = "uniform") -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+
+    def fit(self, X: Any, y: Any) -> Self:
+        if self.weights not in ("uniform", "inverse_square"):
+            raise ValueError(f"weights= must be 'uniform' or 'inverse_square', not {self.weights!r}.")
+        return self._remember(*validate_data(self, X, y, multi_output=True, y_numeric=True, dtype=np.float64))
+
+    def _usual_count(self, rows: int, columns: int) -> int:
+        return min(int(np.ceil(rows**0.5 / 2)), 50)
+
+    def _weights(self, offsets: Floats) -> Floats:
+        weights = np.ones(offsets.shape[:2])
+        if self.weights == "inverse_square":
+            squares = np.einsum("qkc,qkc->qk", offsets, offsets)
+            weights = ratio(squares.min(axis=1, keepdims=True), squares, 1.0)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+
+class Local(_Neighbours):
+    """A linear model on each query's `n_neighbors` nearest rows (Cleveland and Devlin, 1988).
+
+    alpha: how strongly its slopes are drawn to those of one ridge regression on all rows, relative to the spread of
+        the neighbours. 0 is plain least squares on the neighbours.
+    """
+
+    def __init__(self, n_neighbors: int | None = None, alpha: float = 3.0) -> None:
+        self.n_neighbors = n_neighbors
+        self.alpha = alpha
+
+    def fit(self, X: Any, y: Any) -> Self:
+        if not self.alpha >= 0:
+            raise ValueError(f"alpha= must be at least 0, not {self.alpha!r}.")
+        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, dtype=np.float64)
+        self.overall_ = Ridge().fit(X, y)
+        return self._remember(X, y - self.overall_.predict(X))
+
+    def predict(self, X: Any) -> Floats:
+        return super().predict(X) + self.overall_.predict(np.asarray(X))
+
+    def _usual_count(self, rows: int, columns: int) -> int:
+        return min(max(round(2 * rows**0.5), 5 * columns), 300)
+
+    def _weights(self, offsets: Floats) -> Floats:
+        # A least-squares prediction is linear in the targets, so one solve serves all of them.
+        _, k, columns = offsets.shape
+        centre = offsets.mean(axis=1, keepdims=True)
+        centred = offsets - centre
+        gram = centred.transpose(0, 2, 1) @ centred
+        variation = np.trace(gram, axis1=1, axis2=2) / columns
+        # Identical neighbours say nothing about slopes, though rounding may leave them a trace of variation.
+        varies = variation > 1e-20 * np.square(centre).sum(axis=(1, 2))
+        gram += np.where(varies, max(self.alpha, 1e-10) * variation, 1)[:, None, None] * np.eye(columns)
+        slopes = (centred @ np.linalg.solve(gram, centre.transpose(0, 2, 1)))[..., 0]
+        return 1 / k - slopes * varies[:, None]

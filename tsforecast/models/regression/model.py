@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone, is_classifier
 
 from tsforecast.core.arrays import Floats, Ints, ranges
@@ -17,6 +18,7 @@ from tsforecast.models.base import Forecaster
 from tsforecast.models.regression import paths, refits
 from tsforecast.models.regression.learner import learn
 from tsforecast.models.regression.plan import Plan
+from tsforecast.models.regression.summary import draw_tree, summarise
 from tsforecast.regressors.names import classifier, regressor
 
 
@@ -92,6 +94,19 @@ class Regression(Forecaster):
         return refits.forecast(
             lambda train: self._plan(train, horizon), self._shortest(panel), panel, rows, fitted_at, horizon
         )
+
+    def summary(self, step: int = 1, *, robust: bool = False) -> pd.DataFrame:
+        """For a linear regressor, each feature's coefficient in the forecast of `step`, with its t statistic and
+        p-value; `robust` allows for autocorrelated errors. For any other, one row that describes the fit.
+        """
+        panel = self._fitted_data().panel
+        if not self.has_state_.any():
+            return super().summary()
+        return summarise(self, panel.take(panel.observations >= self.shortest_), step, robust)
+
+    def plot_tree(self, depth: int = 3, step: int = 1, ax: Any = None) -> Any:
+        """Draw the top `depth` splits of the tree that forecasts `step`."""
+        return draw_tree(self, self._fitted_data().panel, depth, step, ax)
 
     def _plan(self, panel: Panel, horizon: int) -> Plan:
         return Plan.of(panel, horizon, self._estimator(panel), self._window(panel), self.strategy, self.normalize)
