@@ -21,7 +21,7 @@ from tsforecast.plots.forecast import plot_each
 from tsforecast.report import views
 from tsforecast.report.findings import Findings
 from tsforecast.report.outlook import outlook
-from tsforecast.report.verdict import verdict
+from tsforecast.report.verdict import p_number, percent, verdict
 from tsforecast.tables.output import printable, write_whole
 
 if TYPE_CHECKING:
@@ -43,6 +43,11 @@ class Backtest:
     def baseline(self) -> str:
         """The label of the model that the others are tested against."""
         return self.outcome.baseline
+
+    @property
+    def target(self) -> Any:
+        """The column that was forecast."""
+        return self.outcome.dataset.columns.target
 
     @property
     def winner(self) -> str:
@@ -132,7 +137,8 @@ class Backtest:
         findings = self._findings
         heading = f"Backtest of {findings.rows.target} from {count(len(findings.folds.origins), 'origin')}"
         table = findings.scores.filter(regex="^(mae|rmse|mase|accuracy|log_loss|coverage_.*)$")
-        table = table.join(findings.significance[["skill", "p_value"]]).round({"skill": 3, "p_value": 3})
+        tests = findings.significance
+        table = table.assign(skill=tests["skill"].map(percent), p_value=tests["p_value"].map(p_number))
         return [heading, *verdict(findings).sentences], table.reset_index(), self.notes
 
     def _training_scores(self, label: str) -> dict[str, float]:

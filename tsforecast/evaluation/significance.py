@@ -79,7 +79,7 @@ def skill_interval(loss: ArrayLike, baseline: ArrayLike, overlap: int = 1) -> tu
     pair = np.array([loss, baseline], float)
     n = pair.shape[1]
     block = max(2 * overlap - 1, int(n ** (1 / 3)))
-    blocks = max(round(n / block), 2)
+    blocks = max(n // block, 2)
     running = np.cumsum(np.hstack([np.zeros((2, 1)), pair, pair[:, :block]]), axis=1)
     sums = running[:, block : block + n] - running[:, :n]
     drawn = _skill(*sums[:, np.random.default_rng(0).integers(n, size=(_DRAWS, blocks))].sum(axis=-1))

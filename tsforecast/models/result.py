@@ -76,7 +76,7 @@ class Forecast:
 def as_text(sentences: list[str], table: pd.DataFrame, notes: list[str]) -> str:
     """A result for a terminal: a few sentences, the two ends of its table, and its notes."""
     safe = table.rename(columns=printable)
-    words = {name: printable for name in safe.select_dtypes(["object", "string", "category"])}
+    words = dict.fromkeys(safe.select_dtypes(["object", "string", "category"]), printable)
     rows = safe.to_string(index=False, max_rows=30, min_rows=10, formatters=words, float_format=_digits).splitlines()
     return "\n".join([*map(printable, sentences), *rows, *(f"Note: {printable(note)}" for note in notes)])
 

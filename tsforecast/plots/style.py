@@ -95,9 +95,8 @@ def legend(ax: Axes) -> None:
     from matplotlib.transforms import ScaledTranslation
 
     labels = ax.get_legend_handles_labels()[1]
-    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
-    columns = max(int(inches / (0.45 + 0.07 * max(map(len, labels), default=0))), 1)
-    drop = ScaledTranslation(0, -0.42 if ax.get_xlabel() else -0.32, ax.figure.dpi_scale_trans)
+    columns = max(int(inches(ax) / (0.42 + 0.07 * max(map(len, labels), default=0))), 1)
+    drop = ScaledTranslation(0, -0.48 if ax.get_xlabel() else -0.34, ax.figure.dpi_scale_trans)
     place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": ax.transAxes + drop, "borderaxespad": 0}
     ax.legend(ncols=columns, frameon=False, fontsize=9, labelcolor=INK, handlelength=1.6, columnspacing=1.2, **place)
 
@@ -109,9 +108,9 @@ def time_axis(ax: Axes, times: Any) -> np.ndarray:
     index = pd.Index(times)
     if isinstance(index, pd.PeriodIndex):
         index = pd.DatetimeIndex(index.asfreq("s", "start").asi8.astype("M8[s]"))
-    ticks = max(int(ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi * 1.3), 5)
+    ticks = max(int(1.5 * inches(ax)), 6)
     if isinstance(index, pd.DatetimeIndex):
-        locator = dates.AutoDateLocator(minticks=2, maxticks=ticks + 1)
+        locator = dates.AutoDateLocator(minticks=int(ticks / 2.3), maxticks=ticks + 1)
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
         return index.tz_localize(None).to_numpy()  # as the local clock shows them
@@ -127,6 +126,11 @@ def value_axis(ax: Axes) -> None:
     """Whole values on the y axis, such as 1,250,000, with no offset or power of ten to be overlooked."""
     ax.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
     ax.yaxis.set_major_formatter(lambda value, _: f"{value + 0:,.12g}".replace("-", "−"))
+
+
+def inches(ax: Axes) -> float:
+    """Roughly how wide the panel is."""
+    return ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
 
 
 def _show_once(figure: Figure) -> None:

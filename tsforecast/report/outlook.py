@@ -17,10 +17,12 @@ from tsforecast.core.panel import Panel
 from tsforecast.evaluation.calibrated import Calibrated
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.models.result import Forecast
+from tsforecast.tables.dataset import Dataset
 from tsforecast.tables.output import csv_text
 
 _MOST_REFITTED_VALUES = 20_000  # beyond this, a new fit would take longer than the rest of the report
-_MOST_PLAIN_ROWS = 2_000
+_MOST_PLAIN_VALUES = 40_000
+_SAMPLE_ROWS = 3_000
 _MOST_PACKED_BYTES = 1_700_000
 
 
@@ -51,17 +53,20 @@ def outlook(outcome: Outcome, fit: Calibrated, future: Any = None, refit: bool |
         if refit:
             fit = Calibrated(clone(fit.model), train, fit.horizon, fit.outputs)
         columns = fit.predict(rows)
+    return Forecast(dataset, columns, notes, as_fitted(fit, replace(dataset, panel=train), future))
+
+
+def as_fitted(fit: Calibrated, dataset: Dataset, future: Any = None) -> Any:
+    """A copy of the fit's model that answers `summary` and `predict`, as if `fit` had been called on the dataset."""
     model = copy(fit.model)
-    vars(model).update(
-        calibrated_=fit, dataset_=replace(dataset, panel=train), future_=future, data_notes_=[], fit_notes_=notes[:1]
-    )
-    return Forecast(dataset, columns, notes, model)
+    vars(model).update(calibrated_=fit, dataset_=dataset, future_=future, data_notes_=[], fit_notes_=[])
+    return model
 
 
 def download(forecast: Forecast) -> Download:
     """All of a small forecast. A large one is rounded; if need be it then loses its bounds, then its last series."""
     panel, horizon = forecast.dataset.panel, forecast.columns["forecast"].shape[1]
-    if len(panel) * horizon <= _MOST_PLAIN_ROWS:
+    if len(panel) * horizon * len(forecast.columns) <= _MOST_PLAIN_VALUES:
         return Download(base64.b64encode(csv_text(forecast.to_frame()).encode("utf-8-sig")).decode(), False, "")
     change = np.ones(len(panel)) if panel.classes else panel.moments().absolute_change
     # A series that never changes has no scale to round to, and keeps nine decimals.
@@ -77,7 +82,7 @@ def download(forecast: Forecast) -> Download:
         return gzip.compress(csv_text(part.to_frame()).encode("utf-8-sig"), 6, mtime=0)
 
     def room() -> int:
-        sample = min(max(_MOST_PLAIN_ROWS // horizon, 1), len(panel))
+        sample = min(max(_SAMPLE_ROWS // horizon, 1), len(panel))
         return max(_MOST_PACKED_BYTES * sample // len(packed(sample)), 1)
 
     caveat = "To keep this page small, the file is rounded to within 1% of each series' usual step"

@@ -23,8 +23,10 @@ def verdict(findings: Findings) -> Verdict:
     winner, baseline, rivals = findings.winner, findings.baseline, len(findings.scores) - 1
     skill, p_value, real = findings.significance.loc[winner, ["skill", "p_value", "beats_baseline"]]
     error = _typical_error(findings)
-    lead = f"Its {findings.measure} is {percent(skill)} lower than that of the {baseline} baseline"
-    test = f"({p_text(p_value)}{f', allowing for {rivals} models tried' if rivals > 1 else ''})"
+    measure = findings.measure if findings.rows.classes else f"error ({findings.measure})"
+    lead = f"Its {measure} is {percent(skill)} lower than that of the {baseline} baseline"
+    tried = f", allowing for {rivals} models tried" if rivals > 1 else ""
+    test = f"(p = {p_number(p_value)}{tried})".replace("= <", "<")
     if not rivals:
         kind, headline = "baseline", f"Only the {baseline} baseline was tested"
         sentences = [f"The {baseline} baseline {error}.", "No other model was tested; name some with models=."]
@@ -54,24 +56,27 @@ def verdict(findings: Findings) -> Verdict:
     return Verdict(kind, headline, sentences + _intervals(findings))
 
 
-def number(value: float) -> str:
-    """Three significant digits, or all the whole ones."""
+def number(value: float, like: float | None = None) -> str:
+    """Three significant digits or all the whole ones; or as many decimals as `like` would get."""
+    size = abs(like or value)
     if not np.isfinite(value):
         return "–"
-    if value == 0 or not 1e-4 <= abs(value) < 1e15:
+    if not 1e-4 <= size < 1e15:
         return f"{value + 0:.3g}"
-    return f"{value:,.{max(2 - int(np.floor(np.log10(abs(value)))), 0)}f}"
+    return f"{value:z,.{max(2 - int(np.floor(np.log10(size))), 0)}f}"
 
 
 def percent(share: float) -> str:
     """Whole percents, with a decimal where rounding would hide a difference from none or all."""
     if not np.isfinite(share):
         return "–"
-    return f"{share:,.1%}" if 0 < abs(share) < 0.02 or 0.99 < share < 1 else f"{share:,.0%}"
+    return f"{share:z,.1%}" if 0 < abs(share) < 0.02 or 0.99 < share < 1 else f"{share:,.0%}"
 
 
-def p_text(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{3 if p_value < 0.1 else 2}f}"
+def p_number(p_value: float) -> str:
+    if np.isnan(p_value):
+        return "–"
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.{3 if p_value < 0.1 else 2}f}"
 
 
 def reach(findings: Findings) -> str:

@@ -1,0 +1,46 @@
+"""Plot a price with its moving averages, forecast 20 trading days, and see if anything beats the random walk.
+
+python examples/stock.py [FILE [TARGET]]
+"""
+
+import argparse
+from pathlib import Path
+
+from matplotlib import pyplot
+
+import tsforecast as tsf
+
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+parser.add_argument("file", nargs="?", default=Path(__file__).resolve().parents[1] / "data" / "goog.csv")
+parser.add_argument("target", nargs="?", help="the column of prices (default: close, or the only one)")
+arguments = parser.parse_args()
+output = Path("output")
+
+prices = tsf.read(arguments.file)
+target = arguments.target or next((name for name in prices if name.lower().startswith("close")), None)
+
+# The naive forecast, that the price stays where it is, is the random walk's.
+models = ["drift", tsf.SMA(38), "ema", "linear", "knn", "tree", "mlp"]
+backtest = tsf.backtest(prices, 20, target=target, models=models, baseline="naive")
+print(backtest, end="\n\n")
+tests = backtest.significance()
+if tests["p_value"].isna().all():
+    print("The history is too short to tell whether anything beats the random walk.")
+elif winners := list(tests.index[tests["beats_baseline"]]):
+    print(f"On this history, the random walk is beaten by: {', '.join(winners)}.")
+else:
+    print("Nothing beats the random walk by more than luck.")
+backtest.to_html(output / "stock.html")
+backtest.forecast().plot().figure.savefig(output / "stock-forecast.png")
+
+# Dropping the empty rows of holidays makes each window a number of trading days.
+close = prices.set_index(prices.columns[0])[backtest.target].dropna()
+figure, ax = pyplot.subplots(figsize=(9, 4), layout="constrained")
+ax.plot(close, color="black", linewidth=0.7, label="price")
+ax.plot(tsf.sma(close, window=38), color="#0072b2", label="38-day SMA")
+ax.plot(tsf.sma(close, window=200), color="#e69f00", label="200-day SMA")
+ax.plot(tsf.ema(close, span=100), color="#009e73", linestyle="--", label="EMA, 100-day span")
+ax.legend(frameon=False)
+figure.savefig(output / "stock-averages.png")
+
+print(f"The plots and the report are in {output.resolve()}; start with stock.html.")

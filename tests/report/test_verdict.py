@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import pytest
+from samples import daily, monthly_panel
+
+import tsforecast as tsf
+
+
+def seasonal(length=420, seed=0):
+    return daily(50 + 10 * np.sin(2 * np.pi * np.arange(length) / 7) + np.random.default_rng(seed).normal(size=length))
+
+
+def test_random_walks_seldom_give_a_real_win():
+    rng, models = np.random.default_rng(0), ["drift", "mean", "ema", tsf.SMA(2), tsf.Regression("linear", lags=2)]
+    walks = (rng.normal(size=150).cumsum() for _ in range(60))
+    verdicts = [tsf.backtest(walk, 3, models=models, levels=(), refit="once").verdict() for walk in walks]
+    assert sum("a real win" in verdict for verdict in verdicts) <= 4
+    assert any("could be luck" in verdict for verdict in verdicts)
+
+
+def test_a_seasonal_series_gives_a_real_win_in_the_units_of_the_data():
+    backtest = tsf.backtest(seasonal(), 7, models=["drift", "linear"], refit="once")
+    verdict, best = backtest.verdict(), backtest.scores().iloc[0]
+    assert verdict.startswith(f"Use linear, which missed y by {best['mae']:.2f}"[:-1])
+    assert "1 to 7 days ahead" in verdict and "seasonal_naive baseline, a real win" in verdict
+    assert f"caught {best['coverage_80']:.0%}" in verdict and "they held" in verdict
+
+
+def test_skill_agrees_with_the_scores():
+    backtest = tsf.backtest(monthly_panel(), 2, models=["drift", "mean"], levels=())
+    mase = backtest.scores()["mase"]
+    pd.testing.assert_series_equal(backtest.significance()["skill"], 1 - mase / mase[backtest.baseline], check_names=False)
+
+
+def test_copies_of_a_series_add_no_evidence():
+    one = pd.DataFrame({"ds": range(90), "y": (0.3 + np.random.default_rng(1).normal(size=90)).cumsum()})
+    copies = pd.concat([one.assign(unique_id=f"s{n}") for n in range(40)])
+    alone, together = (tsf.backtest(data, 3, models=["drift"], levels=()).significance() for data in (one, copies))
+    pd.testing.assert_frame_equal(alone, together)
+
+
+@pytest.mark.parametrize("folds", [{"origins": 1}, {"origins": 4}, {"origins": 20, "step": 1}, {"origins": 6, "gap": 1}])
+def test_too_few_separate_origins_cannot_tell(folds):
+    verdict = tsf.backtest(seasonal(), 7, models=["seasonal_naive"], baseline="naive", **folds).verdict()
+    assert "cannot tell" in verdict and "real win" not in verdict and "held" not in verdict
+
+
+def test_the_baseline_wins_a_tie():
+    backtest = tsf.backtest(np.full(60, 5.0), 2, models=["drift", "mean"])
+    assert backtest.winner == "naive"
+    assert backtest.verdict().startswith("Use the naive baseline, which missed value by 0 on average")
+
+
+def test_intervals_that_fail_are_called_too_narrow():
+    noise = np.random.default_rng(2).normal(size=300) * np.where(np.arange(300) < 200, 1, 20)
+    assert "too narrow" in tsf.backtest(noise, 5, models=[tsf.Regression(normalize=False)], refit="once").verdict()
+
+
+def test_classes_are_tested_on_wrong_answers():
+    backtest = tsf.backtest(daily(["sun", "rain", "fog"] * 60), 2, models=["tree"], refit="once")
+    assert "named the right y 100% of the time" in backtest.verdict() and "a real win" in backtest.verdict()
+
+
+@pytest.mark.parametrize("history", [None, 100])
+def test_the_forecast_of_the_future_equals_a_fresh_fit(history):
+    data = seasonal()
+    backtest = tsf.backtest(data, 5, models=["linear"], gap=2, history=history, origins=3, refit="once")
+    fresh = tsf.forecast(data[-(history or 0) :], 7, model="linear")
+    pd.testing.assert_frame_equal(backtest.forecast("linear").to_frame(), fresh.to_frame())
+
+
+def test_a_kept_fit_still_reads_the_latest_values():
+    forecast = tsf.backtest(np.arange(50.0), 3, models=["drift"], levels=(), refit="once").forecast(refit=False)
+    assert forecast.to_frame()["forecast"].tolist() == [50, 51, 52]
+    assert "keeps its last backtest fit" in forecast.notes[0]
