@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints, ranges
+from tsforecast.core.arrays import Floats, Ints, ranges, run_starts
 from tsforecast.core.compiled import kernel
 from tsforecast.core.panel import Panel
 from tsforecast.core.steps import Fixed
@@ -17,7 +17,7 @@ _CHUNK_CELLS = 1_000_000
 
 @dataclass(frozen=True)
 class Shape:
-    """One season. `table` is (series, bins), evenly spaced around the period; zero for a series under two periods."""
+    """One season. `table` is (series, bins), evenly spaced around the period; zero for too short a series."""
 
     period: float
     table: Floats
@@ -36,15 +36,19 @@ def is_curve(panel: Panel, period: float) -> bool:
     )
 
 
-def fit_shapes(panel: Panel, periods: tuple[float, ...]) -> list[Shape]:
-    """The classical decomposition of each row, shortest period first, each on what the others leave."""
+def fit_shapes(panel: Panel, periods: tuple[float, ...], repeats: int = 2) -> list[Shape]:
+    """The classical decomposition of each row, shortest period first, each on what the others leave.
+
+    A row gets a season only if it holds the period `repeats` times.
+    """
     shapes = [Shape(period, np.zeros((panel.n_series, _bins(panel, period)))) for period in periods]
-    for rows in _chunks(panel):
+    for rows in cell_chunks(panel):
         first, lengths = rows.origin - rows.lengths + 1, rows.lengths
         rest = rows.values[ranges(rows.start, lengths)]
         for shape in shapes:
             places, curve = _places(rows, first, lengths, shape.period), is_curve(panel, shape.period)
             table, disagreement = _average(rest, lengths, places, shape.period, shape.table.shape[1], curve)
+            table[lengths < repeats * round(shape.period)] = 0
             shape.table[rows.series] = _recurring(table, disagreement) if curve else table
             if shape is not shapes[-1]:
                 rest -= _read(shape.table, rows.series, lengths, places)
@@ -55,8 +59,8 @@ def without_seasons(panel: Panel, shapes: list[Shape]) -> Panel:
     """The same rows with the seasons taken out."""
     if not shapes:
         return panel
-    values, series = panel.values.copy(), np.unique(panel.series)
-    for rows in _chunks(panel.with_rows(series, panel.bounds[series], panel.bounds[series + 1])):
+    values, series = panel.values.copy(), panel.series[run_starts(panel.series)]
+    for rows in cell_chunks(panel.with_rows(series, panel.bounds[series], panel.bounds[series + 1])):
         seasonal = sum(shape.at(rows, rows.first_tick[rows.series], rows.lengths) for shape in shapes)
         values[ranges(rows.start, rows.lengths)] -= seasonal
     return panel.with_values(values)
@@ -69,7 +73,8 @@ def seasons_ahead(panel: Panel, shapes: list[Shape], horizon: int) -> Floats:
     return total.reshape(-1, horizon)
 
 
-def _chunks(panel: Panel) -> list[Panel]:
+def cell_chunks(panel: Panel) -> list[Panel]:
+    """The rows in groups small enough that an array with an entry a cell costs little."""
     return list(panel.chunks(max(_CHUNK_CELLS * len(panel) // max(int(panel.lengths.sum()), 1), 1)))
 
 

@@ -38,7 +38,7 @@ class Parts(NamedTuple):
 
 
 def split(panel: Panel, row: int, periods: tuple[float, ...], cycle: Band = "auto", robust: bool = False) -> Parts:
-    """The parts of one row. `periods` usually come from `confirmed_periods`; those it holds under twice are left out."""
+    """The parts of one row. `periods` usually come from `confirmed_periods`; the row must hold each twice."""
     observed = panel.values[panel.start[row] : panel.stop[row]]
     periods = tuple(period for period in periods if len(observed) >= 2 * round(period))
     ends, series = np.array([0, len(observed)]), panel.series[[row]]
@@ -84,14 +84,30 @@ def _split(row: Panel, periods: tuple[float, ...], band: tuple[float, float] | N
     from tsforecast.features.decomposition.cycle import trend_and_cycle
 
     values, seen = row.values, np.flatnonzero(~np.isnan(row.values))
-    shapes = fit_shapes(row.with_rows(row.series, seen[:1], row.stop), periods)
     # Fixed shapes follow the clock through holidays and clock changes, and bridge gaps; STL adds how they change.
-    seasons = {shape.period: shape.at(row, row.first_tick, row.lengths) for shape in shapes}
+    seasons = _fixed_seasons(row, periods)
     rest = np.interp(np.arange(len(values)), seen, (values - sum(seasons.values()))[seen])
     changing = [period for period in periods if not is_curve(row, period) and len(values) >= _CHANGING_SEASON * period]
     for period, change in zip(changing, _stl(rest - rest[0], changing), strict=True):
         seasons[period] += change
     return Parts(values, *trend_and_cycle(values - sum(seasons.values()), band), seasons, band)
+
+
+def _fixed_seasons(row: Panel, periods: tuple[float, ...]) -> dict[float, Floats]:
+    """Found again without a first guess at the trend, whose bends would otherwise pass for part of a long season."""
+    time, seen = np.arange(len(row.values)), np.flatnonzero(~np.isnan(row.values))
+
+    def seasons(values: Floats) -> dict[float, Floats]:
+        shapes = fit_shapes(row.with_values(values).with_rows(row.series, seen[:1], row.stop), periods)
+        return {shape.period: shape.at(row, row.first_tick, row.lengths) for shape in shapes}
+
+    if not periods:
+        return {}
+    values, bends = row.values - row.values[seen[0]], min(int(len(seen) / periods[-1]) + 1, 5)
+    found = seasons(values)
+    for _ in range(2):
+        found = seasons(values - np.polynomial.Legendre.fit(seen, (values - sum(found.values()))[seen], bends)(time))
+    return found
 
 
 def _stl(values: Floats, periods: list[float]) -> Floats:

@@ -1,0 +1,159 @@
+"""Likely outliers: lone values, far from their neighbours, that no season explains."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tsforecast.core.arrays import Floats, Ints
+from tsforecast.core.axis import spell
+from tsforecast.core.compiled import kernel
+from tsforecast.core.errors import count, listing
+from tsforecast.core.notes import note
+from tsforecast.core.panel import Panel
+from tsforecast.features.shapes import fit_shapes, is_curve, without_seasons
+
+_SHORTEST = 12
+_LIMIT = 5.5  # times the usual distance from the neighbours, which is one standard deviation of Gaussian noise
+_NEARBY = 12  # steps each way whose movement a value must also stand out from
+_REPEATS = 3  # with fewer periods, an outlier cannot be told from the season
+
+
+def note_outliers(panel: Panel) -> None:
+    """Name the likely outliers of a panel with one row a series. Nothing is changed."""
+    if not panel.classes and len(panel) and len(cells := Detector(panel).find(panel)[0]):
+        note(
+            f"Found {describe(panel, cells)}. Nothing was changed; to replace them, use Transformed(model, 'outliers')."
+        )
+
+
+def describe(panel: Panel, cells: Ints) -> str:
+    """Such as "1 likely outlier: 950 at 2024-03-05 in series 'a'"."""
+    shown = cells[:5]
+    series = np.searchsorted(panel.bounds, shown, "right") - 1
+    times = panel.axis.times(shown - panel.bounds[series] + panel.first_tick[series], series)
+    ids = [""] * 5 if panel.labels is None else [f" in series {label!r}" for label in panel.labels[series].tolist()]
+    places = (f"{panel.values[cell]:.10g} at {spell(times[i])}{ids[i]}" for i, cell in enumerate(shown))
+    return f"{count(len(cells), 'likely outlier')}: {listing(places, len(cells))}"
+
+
+class Detector:
+    """Learns, for each series, its seasons and how far a value may stray from its neighbours."""
+
+    def __init__(self, panel: Panel) -> None:
+        self.lags = np.array([round(period) for period in panel.periods], np.int64)
+        periods = tuple(period for period in panel.periods if not is_curve(panel, period))
+        self.shapes = fit_shapes(panel, periods, _REPEATS)
+        limit = _limits(panel.values, panel.values, panel.start, panel.stop)
+        if self.shapes:
+            # A shape fitted to few periods flatters its own residuals, and one that does not help is dropped.
+            fitted = np.max([period * (panel.lengths >= _REPEATS * period) for period in periods], axis=0)
+            adjusted = _limits(without_seasons(panel, self.shapes).values, panel.values, panel.start, panel.stop)
+            adjusted /= 1 - fitted / panel.lengths
+            for shape in self.shapes:
+                shape.table[panel.series[adjusted >= limit]] = 0
+            limit = np.minimum(limit, adjusted)
+        self.limit = np.full(panel.n_series, np.inf)
+        self.limit[panel.series] = limit
+
+    def find(self, panel: Panel, judged: Ints | None = None) -> tuple[Ints, Floats]:
+        """The outliers' cells, and an ordinary value for each. The panel has one row a series.
+
+        With `judged`, only each row's cells from that one on are judged, each from the values before it alone.
+        """
+        adjusted, limit = without_seasons(panel, self.shapes).values, self.limit[panel.series]
+        first = panel.start if judged is None else judged
+        excess = _excess(adjusted, panel.start, first, panel.stop, limit, self.lags, judged is not None)
+        cells = np.flatnonzero(excess)
+        if judged is None:  # many outliers are a habit of the series
+            row = np.searchsorted(panel.start, cells, "right") - 1
+            cells = cells[np.bincount(row)[row] <= 2 + panel.lengths[row] / 30]
+        return cells, panel.values[cells] - excess[cells]
+
+
+@kernel
+def _limits(values: Floats, raw: Floats, start: Ints, stop: Ints) -> Floats:
+    """How far a value must stray to be an outlier. Infinite for short series and for those with many zeros."""
+    limits = np.full(len(start), np.inf)
+    for row in range(len(start)):
+        series, seen, zeros, moves = values[start[row] : stop[row]], 0, 0, 0
+        total, low, finest, previous = 0.0, np.inf, np.inf, np.nan
+        for value in raw[start[row] : stop[row]]:
+            if not np.isnan(value):
+                seen, zeros, total, low = seen + 1, zeros + (value == 0), total + abs(value), min(low, value)
+                if abs(value - previous) > 0:
+                    moves, finest = moves + 1, min(finest, abs(value - previous))
+                previous = value
+        usual, kept = np.inf, 0
+        for _ in range(4):  # a mean that sheds its largest terms is as robust as a median, with no sorting
+            cutoff, usual, kept = 4 * usual, 0.0, 0
+            for t in range(1, len(series) - 1):
+                bend = _bend(series, t)
+                if bend <= cutoff:
+                    usual, kept = usual + bend, kept + 1
+            usual /= kept
+        if seen < _SHORTEST or zeros > seen / 5 or not kept:
+            continue
+        limit = max(_LIMIT * usual * (1 + 20 / kept), 2.5 * finest if moves > 4 else 0.0, 1e-9 * total / seen)
+        # Amounts that vary by as much as their mean, such as rain, have a long upper tail by nature.
+        limits[row] = limit * np.exp(min(limit / (3 * total / seen), 2.0)) if low >= 0 else limit
+    return limits
+
+
+@kernel
+def _excess(values: Floats, start: Ints, first: Ints, stop: Ints, limits: Floats, lags: Ints, causal: bool) -> Floats:
+    """For each outlier, its distance from its neighbours' median; zero for every other cell."""
+    result = np.zeros(len(values))
+    for row in range(len(start)):
+        low = start[row]
+        for cell in range(first[row], stop[row]):
+            high = cell + 1 if causal else stop[row]
+            before = values[cell - 1] if cell > low else np.nan
+            after = values[cell + 1] if cell + 1 < high else np.nan
+            if abs(values[cell] - before) <= limits[row] and not abs(values[cell] - after) > limits[row]:
+                continue
+            beyond, distance = _stray(values, cell, low, high)
+            if not abs(beyond) > limits[row]:
+                continue
+            bends = counted = 0.0
+            for t in range(max(cell - _NEARBY, low + 1), min(cell + _NEARBY + 1, high - 1)):
+                if abs(t - cell) > 1 and not np.isnan(bend := _bend(values, t)):
+                    bends, counted = bends + min(bend, abs(beyond) / 2), counted + 1
+            # A stretch that is rougher than the rest of its series is judged by its own standard, and more warily.
+            excused = not abs(beyond) > (8 if bends / counted > limits[row] / 3.5 else 4) * bends / counted
+            if cell + 1 == high or cell == low:  # with one side only, a steep trend looks like a jump
+                inward = 1 if cell == low else -1
+                excused |= abs(beyond) < 3 * abs(values[cell + inward] - values[cell + 2 * inward])
+            for lag in lags:  # a peak that comes back a period later belongs to the season
+                slack = 1 if lag > 50 else 0
+                for shift in range(lag - slack, lag + slack + 1):
+                    for other in (cell - shift, cell + shift):
+                        excused |= low <= other < high and _stray(values, other, low, high)[0] / beyond > 0.4
+            result[cell] = 0.0 if excused else distance
+    return result
+
+
+@kernel(inline="always")
+def _bend(values: Floats, cell: int) -> float:
+    return abs(values[cell] - (values[cell - 1] + values[cell + 1]) / 2)
+
+
+@kernel
+def _stray(values: Floats, cell: int, low: int, high: int) -> tuple[float, float]:
+    """How far a value lies beyond its four nearest neighbours, and how far from their median.
+
+    With two on each side the most extreme is ignored, so a pair of outliers is caught and a level shift is not.
+    """
+    top = second = -np.inf
+    bottom = third = np.inf
+    found = earlier = 0
+    for reach in range(1, _NEARBY):
+        for other in (cell - reach, cell + reach):
+            if found < 4 and low <= other < high and not np.isnan(values[other]):
+                top, second = max(top, values[other]), max(second, min(top, values[other]))
+                bottom, third = min(bottom, values[other]), min(third, max(bottom, values[other]))
+                found, earlier = found + 1, earlier + (other < cell)
+    if found < 4:
+        return 0.0, 0.0
+    if earlier == 2:
+        top, bottom = second, third
+    return values[cell] - min(max(values[cell], bottom), top), values[cell] - (second + third) / 2

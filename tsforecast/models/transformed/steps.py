@@ -1,0 +1,181 @@
+"""The target transforms. Each learns from a panel when it is made, and is causal for the values that come later."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tsforecast.core.arrays import Floats, Ints, finite_mean, ranges, ratio, run_starts
+from tsforecast.core.notes import note
+from tsforecast.core.panel import Panel
+from tsforecast.features.outliers import Detector, describe
+from tsforecast.features.seasons import confirmed_periods
+from tsforecast.features.shapes import cell_chunks, fit_shapes, seasons_ahead, without_seasons
+
+
+class Step:
+    def __init__(self, panel: Panel) -> None:
+        """Learn from a panel with one row a series."""
+
+    def apply(self, panel: Panel) -> Panel:
+        """The same origins, transformed."""
+        raise NotImplementedError
+
+    def undo(self, forecasts: Floats, panel: Panel) -> Floats:
+        """(rows, horizon) forecasts back in the units of `panel`, which is what `apply` was given."""
+        return forecasts
+
+    def learnt(self) -> dict[str, Any]:
+        return {}
+
+
+class Log(Step):
+    """The logarithm of each value over its series' mean, so that the data's units do not matter.
+
+    A series with zeros is first raised by a tenth of its mean. One with negative values is left as it is.
+    """
+
+    def __init__(self, panel: Panel) -> None:
+        moments = panel.moments()
+        self.mean, self.shift, self.least, self.power = np.full((4, panel.n_series), np.nan)
+        usable, zeros = (moments.low >= 0) & (moments.high > 0), (moments.low == 0) & (moments.high > 0)
+        series = panel.series[usable]
+        self.mean[series], self.shift[series] = moments.mean[usable], 0.1 * zeros[usable]
+        self.least[series] = (moments.low[usable] / self.mean[series] + self.shift[series]) / 2
+        self.power[series] = self._powers(panel.take(usable))
+        if zeros.any():
+            note(f"There are zeros in {panel.name(zeros)}, so a tenth of the mean is added before the log or Box-Cox.")
+        if (negative := moments.low < 0).any():
+            note(f"There are negative values in {panel.name(negative)}, so the log or Box-Cox is skipped there.")
+
+    def _powers(self, panel: Panel) -> Floats:
+        return np.zeros(len(panel))
+
+    def forward(self, values: Floats, series: Ints) -> Floats:
+        power, relative = self.power[series], values / self.mean[series] + self.shift[series]
+        result = np.log(np.where(relative <= 0, self.least[series], relative))
+        if (power > 0).any():
+            result = np.where(power > 0, ratio(np.expm1(power * result), power), result)
+        return np.where(np.isnan(power), values, result)
+
+    def backward(self, values: Floats, series: Ints) -> Floats:
+        power = self.power[series]
+        logs = np.where(power > 0, ratio(np.log(np.maximum(1 + power * values, 1e-300)), power), values)
+        result = (np.exp(np.minimum(logs, 100)) - self.shift[series]) * self.mean[series]
+        return np.where(np.isnan(power), values, result)
+
+    def apply(self, panel: Panel) -> Panel:
+        if (outside := panel.moments().low / self.mean[panel.series] + self.shift[panel.series] <= 0).any():
+            note(
+                f"Values of {panel.name(outside)} fell to zero or below after the fit; "
+                "the log or Box-Cox takes them as half the lowest fitted value."
+            )
+        return panel.with_values(self.forward(panel.values, panel.cell_series()))
+
+    def undo(self, forecasts: Floats, panel: Panel) -> Floats:
+        return self.backward(forecasts, panel.series[:, None])
+
+
+class BoxCox(Log):
+    """The power, from 0 (the log) to 1 (no change), that makes the spread the same at every level.
+
+    If the spread within a period grows as the level to the power b, that power is 1 - b (Guerrero, 1993).
+    """
+
+    def _powers(self, panel: Panel) -> Floats:
+        width = max(round(next(iter(panel.periods), 0)), 4)
+        return np.concatenate([np.empty(0), *(self._steadying(rows, width) for rows in cell_chunks(panel))])
+
+    def _steadying(self, rows: Panel, width: int) -> Floats:
+        counts = rows.lengths // width
+        row = np.repeat(np.arange(len(rows)), counts)
+        blocks = rows.cut(row, rows.stop[row] - width * ranges(0 * counts, counts)).tail(width)
+        blocks = blocks / self.mean[rows.series[row], None] + self.shift[rows.series[row], None]
+        level = finite_mean(blocks, 1)
+        variance = finite_mean((blocks - level[:, None]) ** 2, 1)
+        varies = variance > 1e-20
+        row, x, y = row[varies], np.log(level[varies]), np.log(variance[varies]) / 2
+        x -= ratio(np.bincount(row, x, len(rows)), np.bincount(row, minlength=len(rows)))[row]
+        # The small constant means that a series whose level hardly moves is left nearly as it is.
+        return (1 - np.bincount(row, x * y, len(rows)) / (np.bincount(row, x * x, len(rows)) + 0.01)).clip(0, 1)
+
+    def learnt(self) -> dict[str, Any]:
+        return {"boxcox_power": self.power}
+
+
+class Difference(Step):
+    """The change from the previous value; across a gap, the mean change a step."""
+
+    def apply(self, panel: Panel) -> Panel:
+        seen = np.flatnonzero(~np.isnan(panel.values))
+        changes = np.full(len(panel.values), np.nan)
+        changes[seen[1:]] = np.diff(panel.values[seen]) / np.diff(seen)
+        # These cells are in no row, but gaps are filled from them and must not see another series.
+        changes[panel.bounds[:-1][np.diff(panel.bounds) > 0]] = 0
+        return panel.with_values(changes).with_rows(
+            panel.series, seen[np.searchsorted(seen, panel.start) + 1], panel.stop
+        )
+
+    def undo(self, forecasts: Floats, panel: Panel) -> Floats:
+        unseen = panel.stop - 1 - panel.recent(1).start
+        return (panel.last() + unseen * forecasts[:, 0])[:, None] + forecasts.cumsum(axis=1)
+
+
+class Season(Step):
+    """Takes out each series' average seasons, and puts them back on the forecasts."""
+
+    def __init__(self, panel: Panel) -> None:
+        self.shapes = fit_shapes(panel, confirmed_periods(panel))
+        if not self.shapes:
+            note("No season was found to remove. Pass period= to set one.")
+
+    def apply(self, panel: Panel) -> Panel:
+        return without_seasons(panel, self.shapes)
+
+    def undo(self, forecasts: Floats, panel: Panel) -> Floats:
+        return forecasts + seasons_ahead(panel, self.shapes, forecasts.shape[1])
+
+    def learnt(self) -> dict[str, Any]:
+        return {f"season_{shape.period:g}_range": np.ptp(shape.table, axis=1) for shape in self.shapes}
+
+
+class Outliers(Step):
+    """Replaces likely outliers. Those in the fit are judged from both sides, later ones from the past alone."""
+
+    def __init__(self, panel: Panel) -> None:
+        self.detector = Detector(panel)
+        cells, ordinary = self.detector.find(panel)
+        if len(cells):  # learn again without them: a large outlier distorts the seasons, and hides smaller ones
+            values = panel.values.copy()
+            values[cells] = np.where(np.isin(cells, panel.start), ordinary, np.nan)
+            self.detector = Detector(panel.with_values(values))
+            cells, ordinary = self.detector.find(panel)
+        if len(cells):
+            note(f"Replaced {describe(panel, cells)}.")
+        self.series = np.searchsorted(panel.bounds, cells, "right") - 1
+        self.ticks = cells + (panel.first_tick - panel.bounds[:-1])[self.series]
+        self.original, self.ordinary = panel.values[cells], ordinary
+        self.fitted_until = np.zeros(panel.n_series, np.int64)
+        self.fitted_until[panel.series] = panel.origin
+
+    def apply(self, panel: Panel) -> Panel:
+        values, offset = panel.values.copy(), panel.bounds[:-1] - panel.first_tick
+        cells = self.ticks + offset[self.series]
+        held = (cells >= panel.bounds[self.series]) & (cells < panel.bounds[self.series + 1])
+        held &= values.take(cells, mode="clip") == self.original  # newer data may have corrected it
+        values[cells[held]] = self.ordinary[held]
+        firsts = run_starts(panel.series)
+        series = panel.series[firsts]
+        whole = panel.with_rows(series, panel.bounds[series], np.maximum.reduceat(panel.stop, firsts))
+        cells, ordinary = self.detector.find(whole, np.maximum((self.fitted_until + offset)[series] + 1, whole.start))
+        if len(cells):
+            note(f"After the fit, replaced {describe(panel, cells)}.")
+        values[cells] = ordinary
+        return panel.with_values(values)
+
+    def learnt(self) -> dict[str, Any]:
+        return {"outliers": np.bincount(self.series, minlength=len(self.fitted_until))}
+
+
+STEPS = {"log": Log, "boxcox": BoxCox, "difference": Difference, "season": Season, "outliers": Outliers}
