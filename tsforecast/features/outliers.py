@@ -116,8 +116,8 @@ def _excess(values: Floats, start: Ints, first: Ints, stop: Ints, limits: Floats
                 continue
             bends = counted = 0.0
             for t in range(max(cell - _NEARBY, low + 1), min(cell + _NEARBY + 1, high - 1)):
-                if abs(t - cell) > 1 and not np.isnan(bend := _bend(values, t)):
-                    bends, counted = bends + min(bend, abs(beyond) / 2), counted + 1
+                if abs(t - cell) > 1 and not np.isnan(_bend(values, t)):
+                    bends, counted = bends + min(_bend(values, t), abs(beyond) / 2), counted + 1
             # A stretch that is rougher than the rest of its series is judged by its own standard, and more warily.
             excused = not abs(beyond) > (8 if bends / counted > limits[row] / 3.5 else 4) * bends / counted
             if cell + 1 == high or cell == low:  # with one side only, a steep trend looks like a jump
@@ -132,7 +132,7 @@ def _excess(values: Floats, start: Ints, first: Ints, stop: Ints, limits: Floats
     return result
 
 
-@kernel(inline="always")
+@kernel
 def _bend(values: Floats, cell: int) -> float:
     return abs(values[cell] - (values[cell - 1] + values[cell + 1]) / 2)
 
