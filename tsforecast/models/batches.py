@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints, ranges, run_starts
+from tsforecast.core.arrays import Floats, Ints, ranges, ratio, run_starts
 from tsforecast.core.compiled import in_chunks
 from tsforecast.core.panel import Panel
 
@@ -47,6 +48,19 @@ class Batch(NamedTuple):
     def low(self) -> Floats:
         """Each run's least value."""
         return np.fmin.reduceat(self.values, self.bounds[:-1])
+
+
+def check_weights(**weights: float | None) -> None:
+    """Refuse a smoothing parameter that is given and is not a share."""
+    for name, weight in weights.items():
+        if weight is not None and not (isinstance(weight, Real) and 0 <= weight <= 1):
+            raise ValueError(f"{name}= must be a number from 0 to 1, not {weight!r}.")
+
+
+def likelihoods(squares: Floats, observations: Ints) -> Floats:
+    """(runs, candidates) weights that sum to one in each run, from the candidates' sums of squared errors."""
+    weights = ratio(squares.min(axis=1, keepdims=True), squares, 1.0) ** (observations[:, None] / 2)
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def fit_in_batches(panel: Panel, fit: Callable[[Batch], None]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from numbers import Real
 
 import numpy as np
 
@@ -14,9 +13,9 @@ from tsforecast.features.seasons import confirmed_periods
 from tsforecast.models.batches import Batch
 
 Periods = float | Sequence[float] | None
-X = dict(c=1.0, cl=2.0, pool=0.5, decay=1.0)
 
 LEAST_FACTOR = 0.01
+_MEMORY = 0.77  # the weight of a cycle beside the next one: seasons drift
 _LONGEST_EXACT = 2016  # a week of five-minute steps
 _CURVE_POSITIONS = 365
 
@@ -32,9 +31,13 @@ def periods_for(period: Periods, panel: Panel) -> tuple[float, ...]:
         periods = list(panel.periods)
     else:
         periods = [*confirmed_periods(panel), *(p for p in panel.periods if not is_curve(p))]
-    if not all(isinstance(p, Real) and (p == 1 or 2 <= p < np.inf) for p in periods):
+    if not all(isinstance(p, int | float) and (p == 1 or 2 <= p < np.inf) for p in periods):
         raise ValueError(f"period= must be 1 for no season, or one or more numbers of at least 2, not {period!r}.")
     return tuple(sorted({float(p) for p in periods if 2 <= p <= panel.lengths.max() / 2}))
+
+
+def spell(periods: Sequence[float]) -> str:
+    return ", ".join(f"{period:g}" for period in sorted(periods))
 
 
 def is_curve(period: float) -> bool:
@@ -58,7 +61,7 @@ def learn_shapes(batch: Batch, periods: Sequence[float], relative: bool) -> tupl
         edges = np.append(0, np.cumsum(np.ceil(np.diff(batch.bounds) / period).astype(np.int64)))
         cycles = np.zeros((2, edges[-1], width(period)))
         _add_departures(values, batch.bounds, position, period, relative, edges, cycles[0], cycles[1])
-        shape = _recurring(ratio(cycles[0], cycles[1]), edges, X["cl"] if is_curve(period) else X["c"])
+        shape = _recurring(ratio(cycles[0], cycles[1]), edges, is_curve(period))
         shapes.append(np.maximum(1 + shape, LEAST_FACTOR) if relative else shape)
         values = (np.divide if relative else np.subtract)(values, shapes[-1][run, position])
     return shapes, values
@@ -80,7 +83,6 @@ class Adjustment:
         gain = np.abs(np.diff(less, prepend=0)) - np.abs(np.diff(divided, prepend=0))
         gain[batch.bounds[:-1]] = 0
         relative = (batch.low > 0) & (np.add.reduceat(np.nan_to_num(gain), batch.bounds[:-1]) > 0)
-        if X.get("mult"): relative = batch.low > 0
         self.relative[batch.series] = relative
         for shape, term, factor in zip(self.shapes, terms, factors, strict=True):
             shape[batch.series] = np.where(relative[:, None], factor, term)
@@ -108,25 +110,26 @@ def _positions(panel: Panel, ticks: Ints, series: Ints, period: float) -> Ints:
     return (panel.axis.turn(ticks, series, period) * width(period) + 1e-6).astype(np.int64) % width(period)
 
 
-def _recurring(cycles: Floats, edges: Ints, caution: float) -> Floats:
-    """The mean of each run's cycles, with each harmonic shrunk by how much it varies between them."""
+def _recurring(cycles: Floats, edges: Ints, curve: bool) -> Floats:
+    """A weighted mean of each run's cycles, shrunk by how much they disagree (James and Stein's estimator)."""
     first, counts = edges[:-1], np.diff(edges)
     seen = ~np.isnan(cycles)
     age = np.repeat(edges[1:], counts) - np.arange(len(cycles)) - 1
-    weight = seen * X["decay"] ** age[:, None]
+    weight = seen * _MEMORY ** age[:, None]
     cycles = np.where(seen, cycles, 0)
     mean = ratio(np.add.reduceat(cycles * weight, first), np.add.reduceat(weight, first), 0.0)
-    repeats = np.add.reduceat(seen.mean(axis=1), first)[:, None]
+    visits = np.add.reduceat(seen, first, dtype=np.int64)
+    repeats = ratio(visits.sum(axis=1), (visits > 0).sum(axis=1), 1.0)[:, None]
     scatter = np.abs(np.fft.rfft((cycles - np.repeat(mean, counts, axis=0)) * seen)) ** 2
-    noise = ratio(np.add.reduceat(scatter, first), np.maximum(repeats * (repeats - 1), 0), 0.0)
+    noise = ratio(np.add.reduceat(scatter, first), repeats * (repeats - 1), np.inf)
     harmonics = np.fft.rfft(mean)
     harmonics[:, 0] = 0
     power = np.abs(harmonics) ** 2
-    own = ratio(noise, power, 1.0)
-    overall = ratio(noise[:, 1:].sum(axis=1), power.sum(axis=1), 1.0)[:, None]
-    pool = X["pool"] if caution == X["c"] else 0
-    gain = (1 - pool) * np.maximum(1 - caution * own, 0) + pool * np.maximum(1 - caution * overall, 0)
-    return np.fft.irfft(harmonics * gain, cycles.shape[1])
+    if curve:  # most of its many harmonics are noise, so each must clear a higher bar by itself
+        doubt = 2 * ratio(noise, power, 1.0)
+    else:
+        doubt = ratio(noise[:, 1:].sum(axis=1, keepdims=True), power.sum(axis=1, keepdims=True), 1.0)
+    return np.fft.irfft(harmonics * np.maximum(1 - doubt, 0), cycles.shape[1])
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The Theta method: simple exponential smoothing that drifts with a share of the long-run slope."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ from tsforecast.core.arrays import Floats, Ints, ratio
 from tsforecast.core.compiled import kernel
 from tsforecast.core.panel import Panel
 from tsforecast.models.base import Forecaster
-from tsforecast.models.batches import Batch, fit_in_batches, predict_in_batches
-from tsforecast.models.shapes import Adjustment, Periods, periods_for
+from tsforecast.models.batches import Batch, check_weights, fit_in_batches, likelihoods, predict_in_batches
+from tsforecast.models.shapes import Adjustment, Periods, periods_for, spell
 
-Z = dict(prior=4.0, w0=0.5, lo=0.1, T=2, skip=3, top=1.0)
+_ALPHAS = np.linspace(0.1, 1, 16)
+_USUAL_DRIFT, _USUAL_WEIGHT = 0.75, 4  # a prior on the share of the slope that goes on, and its weight
+_WARM_UP = 3  # a slope from fewer values than this is not judged
 
 
 class Theta(Forecaster):
@@ -31,6 +34,9 @@ class Theta(Forecaster):
         self.period = period
 
     def _shortest(self, panel: Panel) -> int:
+        if self.theta is not None and not (isinstance(self.theta, Real) and self.theta >= 1):
+            raise ValueError(f"theta= must be a number of at least 1, not {self.theta!r}.")
+        check_weights(alpha=self.alpha)
         return 3
 
     def _fit(self, panel: Panel, horizon: int) -> None:
@@ -39,19 +45,19 @@ class Theta(Forecaster):
         fit_in_batches(panel, self._fit_batch)
 
     def _fit_batch(self, batch: Batch) -> None:
-        alphas = np.linspace(Z["lo"], 1, 16) if self.alpha is None else np.array([self.alpha], float)
+        alphas = _ALPHAS if self.alpha is None else np.array([self.alpha], float)
         squares, cross, pull = _smooth(self.adjustment_.learn(batch), np.tile(alphas, (len(batch.series), 1)))[1]
-        n = batch.rows.observations[:, None]
+        n = batch.rows.observations
         if self.theta is None:
-            # Least squares, drawn toward the classical half where the data says little.
-            prior = Z["prior"] * squares / n
-            drift = ratio(cross + prior * Z["w0"], pull + prior, 0.5).clip(0, Z["top"])
+            # Least squares, drawn toward the usual share where the data says little.
+            prior = _USUAL_WEIGHT * (squares - cross * ratio(cross, pull, 0.0)) / n[:, None]
+            drift = ratio(cross + prior * _USUAL_DRIFT, pull + prior, _USUAL_DRIFT).clip(0, 1)
         else:
             drift = np.full(squares.shape, 1 - 1 / self.theta)
         loss = np.maximum(squares - 2 * drift * cross + drift**2 * pull, 1e-12 * squares)
-        weights = ratio(loss.min(axis=1, keepdims=True), loss, 1.0) ** (n / Z["T"])
-        self.alpha_[batch.series] = weights @ alphas / weights.sum(axis=1)
-        self.drift_[batch.series] = (weights * drift).sum(axis=1) / weights.sum(axis=1)
+        weights = likelihoods(loss, n)
+        self.alpha_[batch.series] = (weights * alphas).sum(axis=1)
+        self.drift_[batch.series] = (weights * drift).sum(axis=1)
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         def predict(batch: Batch) -> Floats:
@@ -62,21 +68,34 @@ class Theta(Forecaster):
         return predict_in_batches(panel, horizon, predict)
 
     def _learnt(self) -> dict[str, Any]:
-        return {"alpha": self.alpha_, "theta": np.where(self.drift_ == 1, np.inf, ratio(1, 1 - self.drift_))}
+        if not self.has_state_.any():
+            return {}
+        theta = np.where(self.drift_ >= 1, np.inf, ratio(1, 1 - self.drift_))
+        season = np.where(self.adjustment_.relative, "multiplicative", "additive")
+        periods = self.adjustment_.periods
+        return {
+            "alpha": self.alpha_,
+            "theta": theta,
+            "season": season if periods else "none",
+            "periods": spell(periods),
+        }
 
 
 def _smooth(batch: Batch, alphas: Floats) -> tuple[Floats, Floats]:
     states, sums = np.empty((3, len(batch.rows))), np.zeros((3, *alphas.shape))
-    _filter(batch.values, batch.bounds, batch.edges, batch.stop, alphas, states, sums, Z["skip"])
+    _filter(batch.values, batch.bounds, batch.edges, batch.stop, alphas, states, sums)
     return states, sums
 
 
 @kernel
-def _filter(values: Floats, bounds: Ints, edges: Ints, stop: Ints, alphas: Floats, states: Floats, sums: Floats, skip) -> None:
+def _filter(
+    values: Floats, bounds: Ints, edges: Ints, stop: Ints, alphas: Floats, states: Floats, sums: Floats
+) -> None:
     """Smooth each run with each of its `alphas`, (runs, candidates).
 
     `states`, (3, rows), gets the first candidate's level, the slope, and how many steps the level lags the next
-    value. `sums`, (3, runs, candidates), gets those of error², error * trail and trail², where the trail is slope * lag.
+    value. `sums`, (3, runs, candidates), gets the sums of error², error * trail and trail², where the
+    trail is slope * lag: the loss at any theta follows from them.
     """
     level, lag = np.empty(alphas.shape[1]), np.empty(alphas.shape[1])
     for run in range(len(alphas)):
@@ -92,7 +111,7 @@ def _filter(values: Floats, bounds: Ints, edges: Ints, stop: Ints, alphas: Float
             else:
                 for i in range(len(level)):
                     error, trail = value - level[i], slope * lag[i]
-                    if seen >= skip:
+                    if seen >= _WARM_UP:
                         sums[0, run, i] += error * error
                         sums[1, run, i] += error * trail
                         sums[2, run, i] += trail * trail

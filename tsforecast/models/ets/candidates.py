@@ -1,5 +1,6 @@
-"""The candidates that ETS chooses among, and how they are judged."""
+"""The candidates that ETS considers: a fixed grid to average over, or a search within a named form."""
 
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from tsforecast.core.arrays import Floats, Ints
 from tsforecast.models.ets.recursion import (
     ADDITIVE,
+    ALPHA,
     BETA,
+    GAMMA,
     LANES,
     MULTIPLICATIVE,
     NO_SEASON,
@@ -18,50 +21,90 @@ from tsforecast.models.ets.recursion import (
     START,
 )
 
-Y = dict(
-    alphas=(0.02, 0.08, 0.16, 0.27, 0.4, 0.55, 0.75, 0.98),
-    trends=((0, 1, 0), (0, 1, 0.5), (0, 1, 1), (0.03, 0.98, 1), (0.1, 0.95, 1), (0.1, 0.85, 0), (0.3, 0.85, 0), (0.6, 0.8, 0)),
-    gammas=(0, 0.1, 0.25, 0.5),
-    T=4, n0=1e9, ks=1.0, kt=2, kd=1, kr=1, kg=0, long=200,
-    la=(0.002, 0.01, 0.04, 0.15), lr=(0.4, 0.7, 0.87, 0.96), lg=(0, 0.05, 0.15, 0.3),
-)
+LONG_HISTORY = 200  # with fewer values, errors that fade cannot be told from a level that wanders
+
+_ALPHAS = (0.02, 0.08, 0.16, 0.27, 0.4, 0.55, 0.75, 0.98)
+_GAMMAS = (0, 0.1, 0.25, 0.5)  # as shares of 1 - alpha
+# (beta / alpha, phi, start): no trend, two steady drifts, then trends that adapt ever faster and fade ever sooner.
+_STEADY = ((0, 1, 0), (0, 1, 0.5), (0, 1, 1))
+_DAMPED = ((0.03, 0.98, 1), (0.1, 0.95, 1), (0.1, 0.85, 0), (0.3, 0.85, 0), (0.6, 0.8, 0))
+# A slow level with errors that fade (Taylor 2003), as in weather and load.
+_SLOW_ALPHAS = (0.001, 0.007, 0.03, 0.1)
+_RHOS = (0.55, 0.75, 0.88, 0.96)
+_SLOW_GAMMAS = (0.04, 0.1, 0.2, 0.35)
+_DELTAS = (0, 0.04, 0.12, 0.3)
 
 
-def grid(seasons: int, carry_over: bool) -> Floats:
-    """(candidates, SETTINGS), in whole blocks, for data with 0, 1 or 2 seasons."""
+def grid(seasons: int, long: bool) -> Floats:
+    """(candidates, SETTINGS), a whole number of blocks, for data with 0, 1 or 2 seasons that adapt."""
     kinds = (ADDITIVE, MULTIPLICATIVE) if seasons else ()
-    rows = [
-        (alpha, alpha * beta, (1 - alpha) * gamma, 0, phi, 0, start, kind)
-        for kind, gamma in [(NO_SEASON, 0), *product(kinds, Y["gammas"])]
-        for (beta, phi, start), alpha in product(Y["trends"], Y["alphas"])
-    ]
-    if carry_over:
+    rows: list[tuple[float, ...]] = []
+    if seasons < 2:  # within a day, a quick level wins one step ahead and is far off after a few
         rows += [
-            (alpha, 0, gamma, delta, 1, rho, 0, kind)
-            for kind, gamma, delta in [(NO_SEASON, 0, 0), *product(kinds, Y["lg"], Y["lg"] if seasons > 1 else [0])]
-            for rho, alpha in product(Y["lr"], Y["la"])
+            (alpha, alpha * beta, (1 - alpha) * gamma, 0, phi, 0, start, kind)
+            for kind, gamma in [(NO_SEASON, 0), *product(kinds, _GAMMAS)]
+            for (beta, phi, start), alpha in product(_STEADY + _DAMPED, _ALPHAS)
         ]
-    return np.array(rows + rows[-1:] * (-len(rows) % LANES), float)
+    if seasons == 2 or long:
+        rows += [
+            (alpha, 0, gamma, delta, 1, rho, start, kind)
+            for kind, gamma, delta in [
+                (NO_SEASON, 0, 0),
+                *product(kinds, _SLOW_GAMMAS, _DELTAS if seasons == 2 else [0]),
+            ]
+            for start, rho, alpha in product((0, 1), _RHOS, _SLOW_ALPHAS)
+        ]
+    return np.array(rows, float)
 
 
-def in_blocks(settings: Floats) -> Floats:
-    """From (runs, candidates, SETTINGS) to the layout that the recursion reads."""
-    blocks = settings.reshape(len(settings), -1, LANES, SETTINGS).swapaxes(2, 3)
-    return np.ascontiguousarray(blocks).reshape(len(settings), -1, SETTINGS * LANES)
+def draw(candidates: Floats, deviance: Floats, errors: Ints, positions: int) -> Ints:
+    """(runs, LANES): equally weighted candidates that stand for them all, in proportion to exp(-AICc / 3).
 
-
-def parameter_counts(settings: Floats, positions: int) -> Floats:
-    trend = Y["kt"] * (settings[:, BETA] > 0) + Y["kd"] * ((settings[:, BETA] == 0) & (settings[:, START] > 0)) + Y["kr"]*(settings[:, PHI] < 1)
-    return 2 + trend + (settings[:, RHO] > 0) + (settings[:, SEASON] != NO_SEASON) * positions * Y["ks"] + Y["kg"] * (settings[:, 2] > 0)
-
-
-def draw(deviance: Floats, counts: Floats, errors: Ints) -> Ints:
-    """(runs, LANES) equally weighted candidates that stand for all of them, in proportion to exp(-AICc / 4)."""
+    `deviance` is (runs, kind of error, candidates), from `errors` errors a run. A season has `positions` parameters.
+    Weights flatter than Akaike's exp(-AICc / 2) forecast better, since no candidate is the truth.
+    """
+    adapts, drifts, fades = candidates[:, BETA] > 0, candidates[:, START] > 0, candidates[:, RHO] > 0
+    counts = 2 + np.where(adapts, 3, 0.3 * drifts) + (candidates[:, SEASON] != NO_SEASON) * positions
+    counts -= candidates[:, GAMMA] > 0  # an adapting season leans less on its fitted start
+    counts += 4 * fades  # a random walk seems to revert by chance, as in a unit-root test
     n = errors[:, None, None]
     aicc = deviance + 2 * counts * n / np.maximum(n - counts - 1, 0.5)
-    excess = (aicc - aicc.min(axis=(1, 2), keepdims=True)) / (Y["T"] * np.maximum(1, n / Y["n0"]))
-    weights = np.exp(-np.minimum(excess, 50)).sum(axis=1).cumsum(axis=1)
-    # How many of the evenly spaced marks each candidate's share covers.
-    marks = np.diff(np.floor(weights * (LANES / weights[:, -1:]) + 0.49).astype(np.int64), prepend=0)
+    if not fades.all():
+        np.copyto(aicc, np.inf, where=(n < LONG_HISTORY) & fades)
+    weights = np.exp(np.maximum(aicc.min(axis=(1, 2), keepdims=True) - aicc, -150) / 3).sum(axis=1).cumsum(axis=1)
+    # A candidate is drawn once for each evenly spaced mark in its share. Marks avoid the halves, where ties fall.
+    marks = np.diff((weights * (LANES / weights[:, -1:]) + 0.4871).astype(np.int64), prepend=0)
     run, chosen = np.nonzero(marks)
     return np.repeat(chosen, marks[run, chosen]).reshape(-1, LANES)
+
+
+def search(given: dict[int, float], kinds: Ints, deviance: Callable[[Floats], Floats]) -> Floats:
+    """(runs, SETTINGS): the settings with the least deviance, by a seeded scatter that closes in on the best so far.
+
+    `kinds` is each run's kind of season. `deviance` maps (runs, candidates, SETTINGS) to (runs, candidates).
+    """
+    random, runs = np.random.default_rng(0), np.arange(len(kinds))
+    points = np.tile(random.random((8 * LANES, SETTINGS)), (len(runs), 1, 1))
+    for radius in 0.4 * 0.85 ** np.arange(40):
+        settings = _within_bounds(points, given)
+        settings[..., SEASON] = kinds[:, None]
+        best = deviance(settings).argmin(axis=1)
+        moves = random.normal(0, radius, (LANES, SETTINGS)) * (random.random((LANES, SETTINGS)) < 0.6)
+        moves[0] = 0
+        points = (points[runs, best, None] + moves).clip(0, 1)
+    return settings[runs, best]
+
+
+def _within_bounds(points: Floats, given: dict[int, float]) -> Floats:
+    """From the unit cube to the usual region: beta <= alpha <= 1 - gamma, and phi from 0.8 to 0.98."""
+    settings = np.zeros_like(points)
+
+    def place(setting: int, low: float, high: float | Floats) -> None:
+        settings[..., setting] = given.get(setting, low + (high - low) * points[..., setting])
+
+    place(ALPHA, max(given.get(BETA, 0), 1e-4), 1 - given.get(GAMMA, 0))
+    place(BETA, 0, settings[..., ALPHA])
+    place(GAMMA, 0, 1 - settings[..., ALPHA])
+    place(PHI, 0.8, 0.98)
+    place(START, -1, 3)
+    return settings

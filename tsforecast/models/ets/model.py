@@ -1,37 +1,108 @@
-"""The ETS model."""
+"""The ETS model: which seasons it has, how its candidates are scored, and what it keeps of them."""
 
+import re
 from typing import Any
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, ratio
+from tsforecast.core.arrays import Floats, Ints, ratio
+from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.models.base import Forecaster
-from tsforecast.models.batches import Batch, fit_in_batches, predict_in_batches
-from tsforecast.models.ets.candidates import Y, draw, grid, in_blocks, parameter_counts
-from tsforecast.models.ets.recursion import ADDITIVE, LANES, MULTIPLICATIVE, SEASON, smooth
-from tsforecast.models.shapes import Adjustment, Periods, is_curve, learn_shapes, periods_for
+from tsforecast.models.batches import Batch, check_weights, fit_in_batches, predict_in_batches
+from tsforecast.models.ets.candidates import LONG_HISTORY, draw, grid, search
+from tsforecast.models.ets.recursion import (
+    ADDITIVE,
+    ALPHA,
+    BETA,
+    DELTA,
+    GAMMA,
+    LANES,
+    MULTIPLICATIVE,
+    PHI,
+    RHO,
+    SEASON,
+    SETTINGS,
+    START,
+    smooth,
+)
+from tsforecast.models.shapes import Adjustment, Periods, is_curve, learn_shapes, periods_for, spell
+
+_UNSTABLE, _BARRED = 1e30, 1e40  # deviances
 
 
 class ETS(Forecaster):
-    """Exponential smoothing."""
+    """Exponential smoothing with error, trend and season (Hyndman, Koehler, Ord and Snyder 2008).
 
-    def __init__(self, period: Periods = None) -> None:
+    By default each series averages a grid of forms and parameters, weighted by AICc. `form` names one instead: its
+    error (A or M), trend (N, A or Ad) and season (N, A or M), as in "MAdM". Then `alpha`, `beta`, `gamma` and `phi`,
+    in their state-space meaning, are used if given and otherwise chosen by maximum likelihood.
+
+    `period` is one or more season lengths, or 1 for none; by default they are found. Up to two whole periods adapt
+    (one in a named form). Others, such as a year of days or weeks, are a fixed curve. Missing values are skipped.
+
+    >>> ETS("ANN", alpha=0.5).fit([1, 2, 3, 4], horizon=1).predict().to_frame()["forecast"].tolist()
+    [3.125]
+    """
+
+    def __init__(
+        self,
+        form: str | None = None,
+        period: Periods = None,
+        alpha: float | None = None,
+        beta: float | None = None,
+        gamma: float | None = None,
+        phi: float | None = None,
+    ) -> None:
+        self.form = form
         self.period = period
+        self.alpha = alpha
+        self.beta = beta
+        self.gamma = gamma
+        self.phi = phi
 
     def _shortest(self, panel: Panel) -> int:
+        self.given_ = self._given()
         return 3
 
+    def _given(self) -> dict[int, float]:
+        """The settings that the arguments fix."""
+        check_weights(alpha=self.alpha, beta=self.beta, gamma=self.gamma, phi=self.phi)
+        asked = {ALPHA: self.alpha, BETA: self.beta, GAMMA: self.gamma, PHI: self.phi}
+        given = {setting: value for setting, value in asked.items() if value is not None}
+        if self.form is None:
+            if given:
+                raise ValueError('alpha, beta, gamma and phi need a named form, such as ETS("AAdA", alpha=0.3).')
+            return {}
+        if not (isinstance(self.form, str) and re.fullmatch("[AM](N|A|Ad)[NAM]", self.form)):
+            raise ValueError(
+                f'form= names the error (A, M), trend (N, A, Ad) and season (N, A, M), as in "MAdM", not {self.form!r}.'
+            )
+        trends: dict[str, dict[int, float]] = {"N": {BETA: 0, PHI: 1, START: 0}, "A": {PHI: 1}, "Ad": {}}
+        implied = trends[self.form[1:-1]] | ({GAMMA: 0} if self.form[-1] == "N" else {})
+        if implied.keys() & given.keys():
+            raise ValueError(f"{self.form} lacks a part: beta needs a trend, phi a damped one and gamma a season.")
+        return given | implied
+
     def _fit(self, panel: Panel, horizon: int) -> None:
-        periods = periods_for(self.period, panel)
-        self.periods_ = [p for p in periods if not is_curve(p)][:2]
+        periods = () if self.form and self.form[-1] == "N" else periods_for(self.period, panel)
+        self.periods_ = [p for p in periods if not is_curve(p)][: 1 if self.form else 2]
         self.adjustment_ = Adjustment([p for p in periods if p not in self.periods_], panel.n_series)
-        self.shapes_ = [np.zeros((panel.n_series, 3, int(p))) for p in [1, 1, *self.periods_][-2:]]
+        # The shorter and the main season's start, for each kind of season. An absent one is a single flat position.
+        self.shapes_ = [np.zeros((panel.n_series, 3, int(p))) for p in [1.0, 1.0, *self.periods_][-2:]]
         for shape in self.shapes_:
             shape[:, MULTIPLICATIVE] = 1
         self.slope_ = np.zeros(panel.n_series)
-        self.grid_ = grid(len(self.periods_), panel.lengths.max() > Y["long"])
-        self.chosen_ = np.zeros((panel.n_series, LANES), np.int16)
+        # Each series forecasts with the mean of its chosen candidates. In a named form it has one of its own.
+        self.chosen_ = np.zeros((panel.n_series, LANES), np.int32)
+        if self.form is None:
+            self.candidates_ = grid(len(self.periods_), panel.lengths.max() > LONG_HISTORY)
+        else:
+            self.candidates_ = np.zeros((panel.n_series, SETTINGS))
+            if self.form[-1] != "N" and not periods:
+                note(f"ets has no season to fit {self.form} with. It needs two full cycles; period= sets their length.")
+            if "M" in self.form and (barred := panel.moments().low <= 0).any():
+                note(f"ets is additive for {panel.name(barred)}, since {self.form} needs values above zero.")
         fit_in_batches(panel, self._fit_batch)
 
     def _fit_batch(self, batch: Batch) -> None:
@@ -41,47 +112,82 @@ class ETS(Forecaster):
             for kept, shape in zip(self.shapes_[::-1], shapes[::-1], strict=False):
                 kept[batch.series, kind] = shape
         self.slope_[batch.series] = _slopes(batch._replace(values=adjusted))
-        deviance, errors = self._deviance(batch, self.grid_[None])
-        counts = parameter_counts(self.grid_, int(self.periods_[0]) if self.periods_ else 0)
-        self.chosen_[batch.series] = draw(deviance, counts, errors)
+        if self.form is None:
+            deviance = self._deviance(batch, self.candidates_[None])
+            positions = int(self.periods_[0]) if self.periods_ else 0
+            self.chosen_[batch.series] = draw(self.candidates_, deviance, _errors(batch), positions)
+            return
+        positive, runs = batch.low > 0, np.arange(len(batch.series))
+        error = (positive & (self.form[0] == "M")).astype(int)
+        kinds = np.where(positive & (self.form[-1] == "M"), MULTIPLICATIVE, ADDITIVE) * bool(self.periods_)
+        given = self.given_ if self.periods_ else self.given_ | {GAMMA: 0}
+        self.candidates_[batch.series] = search(given, kinds, lambda some: self._deviance(batch, some)[runs, error])
+        self.chosen_[batch.series] = batch.series[:, None]
 
-    def _deviance(self, batch: Batch, settings: Floats) -> Any:
+    def _deviance(self, batch: Batch, settings: Floats) -> Floats:
         """(runs, 2, candidates): -2 log likelihood, less a constant, with additive and with multiplicative errors."""
         scores = self._smooth(batch, settings, 0)[1]
-        first, low = batch.bounds[:-1], batch.low
-        errors = np.add.reduceat(~np.isnan(batch.values), first, dtype=np.int64) - 1
+        first, low, power = batch.bounds[:-1], batch.low, 2 if self.form else 1
         size = np.fmax.reduceat(np.abs(batch.values), first)
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):  # zeros and candidates that blow up are dealt with below
             logs = np.nan_to_num(np.log(batch.values / batch.each_cell(size)))
             logs[first] = 0
-            scores[:, 0] /= size[:, None] ** 2
-            deviance = errors[:, None, None] * np.log(scores[:, :2] + 1e-20)
+            scores[:, 0] /= size[:, None] ** power
+            # The small term makes all fits that are exact but for rounding tie.
+            deviance = 2 / power * _errors(batch)[:, None, None] * np.log(scores[:, :2] + 1e-9**power)
             deviance[:, 1] += 2 * (scores[:, 2] + np.add.reduceat(logs, first)[:, None])
-        deviance[~np.isfinite(deviance)] = 1e30
-        deviance[low <= 0, 1] = 1e40
-        if (low < 0).any():
-            deviance += 1e40 * ((low < 0)[:, None] & (settings[..., SEASON] == MULTIPLICATIVE))[:, None]
-        return deviance, errors
+        deviance[~np.isfinite(deviance)] = _UNSTABLE
+        deviance[low <= 0, 1] = _BARRED
+        np.copyto(deviance, _BARRED, where=(low < 0)[:, None, None] & (settings[:, None, :, SEASON] == MULTIPLICATIVE))
+        return deviance
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         def predict(batch: Batch) -> Floats:
-            forecasts = self._smooth(self.adjustment_.remove(batch), self.grid_[self.chosen_[batch.series]], horizon)[0]
+            settings = self.candidates_[self.chosen_[batch.series]]
+            forecasts = self._smooth(self.adjustment_.remove(batch), settings, horizon)[0]
             return self.adjustment_.restore(batch.rows, forecasts)
 
         return predict_in_batches(panel, horizon, predict)
 
     def _smooth(self, batch: Batch, settings: Floats, horizon: int) -> tuple[Floats, Floats]:
+        """The forecasts and scores of (runs or 1, candidates, SETTINGS)."""
         forecasts, scores = np.zeros((len(batch.rows), horizon)), np.empty((len(batch.series), 3, settings.shape[1]))
+        by_lane = settings.reshape(len(settings), -1, LANES, SETTINGS).swapaxes(2, 3)
+        blocks = np.ascontiguousarray(by_lane).reshape(len(settings), -1, SETTINGS * LANES)
         short, main = (shape[batch.series] for shape in self.shapes_)
         runs = batch.values, batch.ticks, batch.bounds, batch.edges, batch.stop
-        smooth(*runs, in_blocks(settings), self.slope_[batch.series], main, short, forecasts, scores)
+        smooth(*runs, blocks, self.slope_[batch.series], main, short, self.form is None, forecasts, scores)
         return forecasts, scores
+
+    def _learnt(self) -> dict[str, Any]:
+        """The kinds of trend and season with the most weight, and the mean of each parameter."""
+        if not self.has_state_.any():
+            return {}
+        candidates = self.candidates_
+        trend = np.where(candidates[:, PHI] < 1, 2, (candidates[:, BETA] > 0) | (candidates[:, START] != 0))
+
+        def commonest(kinds: np.ndarray, names: list[str]) -> np.ndarray:
+            votes = [(kinds == kind)[self.chosen_].sum(axis=1) for kind in range(len(names))]
+            return np.where(self.has_state_, np.array(names)[np.argmax(votes, axis=0)], "none")
+
+        means = {"alpha": ALPHA, "beta": BETA, "gamma": GAMMA, "phi": PHI}
+        means |= {name: at for name, at in {"delta": DELTA, "rho": RHO}.items() if candidates[:, at].any()}
+        return {
+            "trend": commonest(trend, ["none", "additive", "damped"]),
+            "season": commonest(candidates[:, SEASON], ["none", "additive", "multiplicative"]),
+            "periods": spell([*self.periods_, *self.adjustment_.periods]),
+        } | {n: np.where(self.has_state_, candidates[self.chosen_, at].mean(axis=1), np.nan) for n, at in means.items()}
+
+
+def _errors(batch: Batch) -> Ints:
+    """How many one-step errors each run has."""
+    return batch.rows.observations - 1
 
 
 def _slopes(batch: Batch) -> Floats:
     """The least-squares slope of each run."""
     first, seen = batch.bounds[:-1], ~np.isnan(batch.values)
     time = (batch.ticks - batch.each_cell(batch.ticks[first])) * seen
-    time = (time - batch.each_cell(np.add.reduceat(time, first) / np.add.reduceat(seen, first, dtype=float))) * seen
+    time = (time - batch.each_cell(np.add.reduceat(time, first) / batch.rows.observations)) * seen
     rise = np.where(seen, batch.values - batch.each_cell(batch.values[first]), 0)
     return ratio(np.add.reduceat(time * rise, first), np.add.reduceat(time * time, first), 0.0)

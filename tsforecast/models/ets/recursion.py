@@ -1,5 +1,7 @@
 """The ETS recursion, run for a block of candidates at once so that the processor's vector units do the work."""
 
+from typing import Any
+
 import numpy as np
 
 from tsforecast.core.arrays import Floats, Ints
@@ -15,7 +17,7 @@ NO_SEASON, ADDITIVE, MULTIPLICATIVE = range(3)
 
 # Settings and states share one flat array: at fixed offsets the compiler can tell that they do not overlap.
 _ALPHA, _BETA, _GAMMA, _DELTA, _PHI, _RHO, _START, _SEASON = range(0, SETTINGS * LANES, LANES)
-_LEVEL, _SLOPE, _ERROR, _SQUARES, _RELATIVE, _PRODUCT, _LOGS, _SIZE = range(
+_LEVEL, _SLOPE, _ERROR, _LOSS, _RELATIVE, _PRODUCT, _LOGS, _SIZE = range(
     SETTINGS * LANES, (SETTINGS + 8) * LANES, LANES
 )
 _TINY = 1e-100
@@ -32,6 +34,7 @@ def smooth(
     slopes: Floats,
     main: Floats,
     short: Floats,
+    automatic: bool,
     forecasts: Floats,
     scores: Floats,
 ) -> None:
@@ -39,7 +42,10 @@ def smooth(
 
     `settings` is (runs or 1, blocks, SETTINGS * LANES). `main` and `short` are (runs, kind of season, positions).
     Each block's mean forecast is added to `forecasts`, (rows, horizon). `scores` is (runs, 3, candidates) and gets
-    the sums of squared errors, of squared relative errors and of log(one-step forecast / value).
+    the loss on the errors, the loss on the relative errors and the sum of log(one-step forecast / value).
+
+    The level starts at the first value, and the loss is squared. If `automatic`, the loss is absolute, which outliers
+    sway less, and the level is at least as quick as a running mean, so that a small alpha is not stuck at its start.
     """
     n_main, n_short = main.shape[2], short.shape[2]
     state, mains, shorts = np.empty(_SIZE), np.empty(n_main * LANES), np.empty(n_short * LANES)
@@ -68,7 +74,8 @@ def smooth(
             else:
                 seen += 1
                 if seen > 1:
-                    _update(state, mains, shorts, np.uint64(at_main * LANES), np.uint64(at_short * LANES), value, seen)
+                    offsets = np.uint64(at_main * LANES), np.uint64(at_short * LANES)
+                    _update(state, mains, shorts, offsets, value, automatic / seen, automatic)
             if (cell - first) % 128 == 127 or cell + 1 == bounds[run + 1]:  # a logarithm a step would cost the most
                 for i in range(LANES):
                     state[_LOGS + i] += np.log(state[_PRODUCT + i])
@@ -93,15 +100,15 @@ def smooth(
                 row += 1
         for i in range(LANES):
             for score in range(3):
-                scores[run, score, block * LANES + i] = state[(_SQUARES, _RELATIVE, _LOGS)[score] + i]
+                scores[run, score, block * LANES + i] = state[(_LOSS, _RELATIVE, _LOGS)[score] + i]
 
 
 @kernel(inline="always")
 def _update(
-    state: Floats, mains: Floats, shorts: Floats, at_main: np.uint64, at_short: np.uint64, value: float, seen: int
+    state: Floats, mains: Floats, shorts: Floats, offsets: Any, value: float, least_alpha: float, absolute: bool
 ) -> None:
-    # The level is at least as quick as a running mean, so that a small alpha is not stuck with the first value.
-    least_alpha, per_value = 1 / seen, 1 / value
+    """Show one value to every lane. Branches and signed indices here would stop the loop being vectorised."""
+    (at_main, at_short), per_value = offsets, 1 / value
     for i in range(LANES):
         factors = state[_SEASON + i] == MULTIPLICATIVE
         one, other = mains[at_main + np.uint64(i)], shorts[at_short + np.uint64(i)]
@@ -114,10 +121,11 @@ def _update(
         error = value - expected
         carried = state[_RHO + i] * state[_ERROR + i]
         surprise = error - (carried * one * other if factors else carried)
-        state[_SQUARES + i] += surprise * surprise
-        state[_RELATIVE + i] += (surprise * per_size) * (surprise * per_size)
+        relative = surprise * per_size
+        state[_LOSS + i] += abs(surprise) if absolute else surprise * surprise
+        state[_RELATIVE + i] += abs(relative) if absolute else relative * relative
         state[_PRODUCT + i] *= size * per_value
-        share = min(max(error * per_size, -1.0), 4.0)
+        share = min(max(error * per_size, -1.0), 4.0)  # bounded, for a level near zero
         gamma, delta = state[_GAMMA + i], state[_DELTA + i]
         mains[at_main + np.uint64(i)] = max(one + one * gamma * share, LEAST_FACTOR) if factors else one + gamma * error
         shorts[at_short + np.uint64(i)] = (
