@@ -327,6 +327,7 @@ def test_an_error_names_the_option_that_mends_it(text, message, options, first_r
         ("sales,b¶1500,2¶1530,4¶1610,3¶1700,5", "time="),
         ("Date,a,Date,b¶2024-01-30,1,2023-01-30,2¶2024-01-31,1,2023-01-31,2", "side by side"),
         ("Year,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec,Jan,Feb,Mar¶2020" + ",1" * 12, "fiscal"),
+        ("a,b¶1706572800,1¶1706659#,2¶1706745600,3", "time="),
         ("a,b¶1.5,2¶0.3,4", "time="),
     ],
 )

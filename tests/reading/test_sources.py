@@ -114,13 +114,21 @@ def test_the_shortcut_for_large_files_changes_nothing(last, monkeypatch):
     assert frame.attrs == expected.attrs
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_column_per_series():
+    table = pd.DataFrame(1.5, pd.date_range("2024", periods=3, name="date"), [f"s{n}" for n in range(150)])
+    assert read(io.BytesIO(table.to_csv().encode())).shape == (3, 151)
+
+
 def test_size_limits(tmp_path, monkeypatch):
     with open(tmp_path / "huge.csv", "wb") as file:
         file.truncate(cells.MAX_BYTES + 1)
     with pytest.raises(DataError, match="limit"):
         read(tmp_path / "huge.csv")
     with pytest.raises(DataError, match="limit"):
-        read(io.BytesIO(b"date,v\n" + b"2020-01-01,1\n" * 5000 + b"," * 100_000))
+        read(io.BytesIO(b"date,v\n" + b"2020-01-01,1\n" * 20_000 + b"," * 19_000))
+    with pytest.raises(DataError, match="20,000 columns"):
+        read(io.BytesIO(b"1," * 300_000))
     monkeypatch.setattr(cells, "MAX_BYTES", 10)
     with pytest.raises(DataError, match="limit"):
         read(io.BytesIO(b"date,v\n2020-01-01,1\n"))

@@ -165,5 +165,6 @@ def _typed_table(frame: pd.DataFrame, wanted: list[str], job: Job) -> pd.DataFra
 
 
 def _with_time_first(times: pd.Series, others: pd.DataFrame) -> pd.DataFrame:
-    others.insert(0, layout.unique([*others.columns, str(times.name)])[-1], times.array)
-    return others
+    name = layout.unique([*others.columns, str(times.name)])[-1]
+    columns = {name: times.array} | {label: column.array for label, column in others.items()}
+    return pd.DataFrame(columns, copy=False)

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tsforecast.core.errors import DataError, listing
-from tsforecast.reading.job import MAX_BYTES, MAX_CELLS, TEXT, Job, check_size, quoted
+from tsforecast.reading.job import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, TEXT, Job, check_size, quoted
 from tsforecast.reading.layout import HEAD_ROWS, kind
 from tsforecast.reading.numbers import AMBIGUOUS
 
@@ -111,6 +111,7 @@ def text_cells(data: bytes, sep: str | None, encoding: str | None) -> tuple[pd.D
     widths = Counter(len(_split(line, sep)) for line in lines if line.strip())
     if not widths:
         raise DataError("The file is empty. Download or export it again.")
+    check_size(max(widths), MAX_COLUMNS, "columns")
     delimiter, escaped = sep, re.escape(sep)
     if sep in BLANK_SEPARATED:
         rows = (BLANK_SEPARATED[sep].findall(line.decode()) for line in data.splitlines())
@@ -181,6 +182,7 @@ def _parse(data: bytes, delimiter: str, width: int) -> pd.DataFrame:
         _check_quotes(data, delimiter)
     odd = [next(csv.reader([row], delimiter=delimiter), []) for row in odd_rows.values()]
     widest = max([width, *map(len, odd)])
+    check_size(widest, MAX_COLUMNS, "columns")
     check_size(total * widest, MAX_CELLS, "cells")
     cells = table.to_pandas(types_mapper=lambda _: TEXT).set_axis(range(width), axis=1)
     cells.index = pd.RangeIndex(1, total + 1).difference(list(odd_rows))

@@ -9,6 +9,7 @@ from tsforecast.core.errors import DataError, listing
 
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 200_000_000
+MAX_COLUMNS = 20_000
 TEXT = pd.StringDtype("pyarrow")
 
 

@@ -66,7 +66,7 @@ def unpivot(table: pd.DataFrame, job: Job) -> pd.DataFrame:
     )
     others = [name for name in others if name not in summaries]
     is_remark = (table.ne("").sum(axis=1) == 1) & table.iloc[:, 0].map(kind).eq("w")
-    if is_remark.any():
+    if is_remark.any() and not is_remark.all():
         job.notes.append(f"Skipped rows without values: {listing(map(quoted, table.iloc[:, 0][is_remark]), most=3)}.")
         table = table[~is_remark]
     stacked = table[others].iloc[np.repeat(np.arange(len(table)), len(spread))]
@@ -204,7 +204,7 @@ def _numbered_time(table: pd.DataFrame, seen: dict[str, list[str]], job: Job) ->
                 return parts
         is_dated = is_year or (times.dtype.kind == "M" and not _mostly(cells, r"\d{5}([.,]\d+)?"))
         if not (is_named or UNNAMED.fullmatch(name)):  # Sales and populations rise too, but not by equal steps.
-            steps = pd.to_numeric(table[name].iloc[:100], errors="coerce").drop_duplicates().diff().abs()
+            steps = pd.to_numeric(table[name].iloc[:100], errors="coerce").astype(float).drop_duplicates().diff().abs()
             is_dated = is_dated and (steps == steps.min()).mean() > 0.5
         counts_steps = times.dtype.kind == "i" and len(times) > 0 and times.max() - times.min() < 2 * len(table)
         if 2 * len(times) > len(cells) and ((is_steady and is_dated) or (is_named and (is_year or counts_steps))):
@@ -222,7 +222,7 @@ def _unnamed_parts(table: pd.DataFrame, seen: dict[str, list[str]]) -> dict[str,
     for name, part in zip(table.columns[1:], ["month", "day", "hour", "minute"], strict=False):
         if not table[list(parts.values())].duplicated().any() or not _mostly(seen[name], r"\d{1,3}"):
             break
-        largest = pd.to_numeric(table[name], errors="coerce").max()
+        largest = pd.to_numeric(table[name], errors="coerce").astype(float).max()
         if part == "month" and (largest > 12 or (largest == 4 and table.iloc[:, 0].nunique() > 2)):
             return parts | {"quarter" if largest == 4 else "week" if largest <= 53 else "doy": name}
         parts[part] = name
