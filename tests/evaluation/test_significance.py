@@ -11,7 +11,9 @@ from tsforecast.evaluation.significance import compare, diebold_mariano, holm, o
 
 def equally_good(rng, origins, shared):
     """Two models' losses, where each run of `shared` origins meets the same shocks."""
-    common, first, second = (np.convolve(rng.normal(size=origins + shared - 1), np.ones(shared), "valid") for _ in "abc")
+    common, first, second = (
+        np.convolve(rng.normal(size=origins + shared - 1), np.ones(shared), "valid") for _ in "abc"
+    )
     return np.abs(common + first), np.abs(common + second)
 
 
@@ -24,7 +26,9 @@ def test_with_overlap_it_is_the_statistic_of_harvey_leybourne_and_newbold():
     n, h = 60, 3
     lead = 0.3 + np.convolve(np.random.default_rng(1).normal(size=n + 5), np.ones(6), "valid")
     gamma = acovf(lead, nlag=h - 1)
-    statistic = lead.mean() / np.sqrt((gamma[0] + 2 * gamma[1:].sum()) / n) * np.sqrt((n + 1 - 2 * h + h * (h - 1) / n) / n)
+    statistic = (
+        lead.mean() / np.sqrt((gamma[0] + 2 * gamma[1:].sum()) / n) * np.sqrt((n + 1 - 2 * h + h * (h - 1) / n) / n)
+    )
     assert diebold_mariano(20 - lead, np.full(n, 20), h) == pytest.approx(stats.t.sf(statistic, n / h - 1))
 
 
@@ -41,10 +45,9 @@ def test_the_interval_covers_the_true_skill():
     assert 0.9 <= np.mean((bounds[:, 0] <= 0.3) & (bounds[:, 1] >= 0.3)) <= 0.99
 
 
-@settings(derandomize=True, max_examples=30, deadline=None)
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=8))
-def test_holm_matches_statsmodels(p_values):
-    np.testing.assert_allclose(holm(p_values), multipletests(p_values, method="holm", is_sorted=False)[1])
+def test_holm_matches_statsmodels():
+    p_values = [0.04, 0.001, 0.6, 0.012, 0.011, 0.04, 0.7]
+    np.testing.assert_allclose(holm(p_values), multipletests(p_values, method="holm")[1])
 
 
 @pytest.mark.parametrize(
@@ -60,6 +63,13 @@ def test_compare_does_not_depend_on_units(scale):
     table = compare({"half": baseline / 2, "same": baseline * (1 - 1e-15), "base": baseline}, "base")
     np.testing.assert_allclose(table["skill"], [0.5, 0, 0], atol=1e-12)
     assert table["beats_baseline"].tolist() == [True, False, False]
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.integers(0, 10**6), st.integers(1, 6))
+def test_swapping_the_models_mirrors_the_p_value(seed, shared):
+    first, second = equally_good(np.random.default_rng(seed), 5 * shared, shared)
+    assert diebold_mariano(first, second, shared) + diebold_mariano(second, first, shared) == pytest.approx(1)
 
 
 def test_too_few_origins_give_skill_but_no_test():

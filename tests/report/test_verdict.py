@@ -29,7 +29,9 @@ def test_a_seasonal_series_gives_a_real_win_in_the_units_of_the_data():
 def test_skill_agrees_with_the_scores():
     backtest = tsf.backtest(monthly_panel(), 2, models=["drift", "mean"], levels=())
     mase = backtest.scores()["mase"]
-    pd.testing.assert_series_equal(backtest.significance()["skill"], 1 - mase / mase[backtest.baseline], check_names=False)
+    pd.testing.assert_series_equal(
+        backtest.significance()["skill"], 1 - mase / mase[backtest.baseline], check_names=False
+    )
 
 
 def test_copies_of_a_series_add_no_evidence():
@@ -39,7 +41,9 @@ def test_copies_of_a_series_add_no_evidence():
     pd.testing.assert_frame_equal(alone, together)
 
 
-@pytest.mark.parametrize("folds", [{"origins": 1}, {"origins": 4}, {"origins": 20, "step": 1}, {"origins": 6, "gap": 1}])
+@pytest.mark.parametrize(
+    "folds", [{"origins": 1}, {"origins": 4}, {"origins": 20, "step": 1}, {"origins": 6, "gap": 1}]
+)
 def test_too_few_separate_origins_cannot_tell(folds):
     verdict = tsf.backtest(seasonal(), 7, models=["seasonal_naive"], baseline="naive", **folds).verdict()
     assert "cannot tell" in verdict and "real win" not in verdict and "held" not in verdict
@@ -56,9 +60,11 @@ def test_intervals_that_fail_are_called_too_narrow():
     assert "too narrow" in tsf.backtest(noise, 5, models=[tsf.Regression(normalize=False)], refit="once").verdict()
 
 
-def test_classes_are_tested_on_wrong_answers():
+def test_classes_are_tested_on_their_probabilities():
     backtest = tsf.backtest(daily(["sun", "rain", "fog"] * 60), 2, models=["tree"], refit="once")
     assert "named the right y 100% of the time" in backtest.verdict() and "a real win" in backtest.verdict()
+    loss = backtest.scores()["log_loss"]
+    assert backtest.significance().loc["tree", "skill"] == pytest.approx(1 - loss["tree"] / loss["naive"])
 
 
 @pytest.mark.parametrize("history", [None, 100])

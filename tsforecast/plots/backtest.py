@@ -35,7 +35,7 @@ def plot_skill(table: pd.DataFrame, baseline: str, ax: Axes | None = None) -> Ax
     """A dot and an interval for each row of `significance.compare`. A filled dot marks a real win."""
     ax = _rows(ax, table.index)
     rows, real = np.arange(len(table)), table["beats_baseline"].to_numpy()
-    colours = np.where(real, style.BLUE, style.GREY)
+    colours = [style.BLUE if win else style.GREY for win in real]
     ax.axvline(0, color=style.INK, linewidth=1)
     ax.hlines(rows, 100 * table["skill_lower"], 100 * table["skill_upper"], colors=colours, linewidth=2)
     ax.scatter(100 * table["skill"], rows, c=np.where(real, style.BLUE, "white"), edgecolors=colours, zorder=3)
@@ -70,7 +70,7 @@ def plot_coverage(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = style.panel(ax, height=3.2)
     steps = style.time_axis(ax, table.index)
     for (level, shares), colour in zip(table.items(), style.COLOURS, strict=False):
-        ax.axhline(level, color=colour, linewidth=1, linestyle=":")
+        ax.axhline(level, color=colour, linewidth=1.5, linestyle=":")
         ax.plot(steps, 100 * shares, color=colour, marker="o" if len(table) < 8 else "", label=f"{level:g}% interval")
     lowest = min(100 * table.min(axis=None), table.columns.min())
     ax.set(xlabel="steps ahead", ylabel="% of values inside", ylim=(max(lowest - 15, -2), 102))
@@ -81,6 +81,7 @@ def plot_coverage(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def plot_folds(folds: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """A row for each origin, indexed by its number, with the times `start`, `fitted`, `origin`, `skipped` and `end`."""
     ax = style.panel(ax, height=min(1.7 + 0.12 * len(folds), 3.2))
+    thickness = min(90 / len(folds), 7)
     parts = [
         ("start", "fitted", "#b8c2cc", "fitted on"),
         ("fitted", "origin", style.SKY, "seen since the fit"),
@@ -89,7 +90,9 @@ def plot_folds(folds: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for first, last, colour, label in parts:
         if (folds[first] != folds[last]).any():
             edges = style.time_axis(ax, folds[first]), style.time_axis(ax, folds[last])
-            ax.hlines(range(len(folds)), *edges, color=colour, linewidth=min(90 / len(folds), 7), label=label)
+            ax.hlines(range(len(folds)), *edges, color=colour, linewidth=thickness, label=label)
+    # A short horizon would be too thin to see.
+    ax.plot(style.time_axis(ax, folds["end"]), range(len(folds)), "|", color=style.RED, markersize=thickness, mew=1.5)
     ax.set_yticks([0, len(folds) - 1], map(str, folds.index[[0, -1]]))
     ax.set(ylabel="origin", ylim=(len(folds), -1))
     ax.grid(False)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from tsforecast.core.axis import spell
 from tsforecast.plots import style
 
 if TYPE_CHECKING:
@@ -25,12 +26,12 @@ def plot_forecasts(
     ax = style.panel(ax)
     # A line cannot show a value that stands between two gaps.
     alone = (observed.notna() & observed.shift().isna() & observed.shift(-1).isna()).to_numpy()
-    dots = {"marker": ".", "markevery": alone} if alone.any() else {}
+    dots: Any = {"marker": ".", "markevery": alone} if alone.any() else {}
     ax.plot(style.time_axis(ax, observed.index), observed, color=style.INK, linewidth=1, label="actual", **dots)
     # One path with breaks in it draws far faster than a path for each forecast.
     table = pd.concat([part for forecast in forecasts for part in (forecast, forecast.iloc[-1:] * np.nan)])
     times, single = style.time_axis(ax, table.index), len(forecasts[0]) == 1
-    line = {"color": style.BLUE, "linewidth": 1.8, "marker": "o" if single else "", "zorder": 3}
+    line: Any = {"color": style.BLUE, "linewidth": 1.8, "marker": "o" if single else "", "zorder": 3}
     ax.plot(times, table["forecast"], label=style.text(label, 24), **line)
     for rank, level in enumerate(name.removeprefix("lower_") for name in table if name.startswith("lower_")):
         band = times, table[f"lower_{level}"], table[f"upper_{level}"]
@@ -55,6 +56,8 @@ def plot_probabilities(shares: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for (name, share), colour in zip(shares.items(), style.COLOURS, strict=False):
         ax.bar(times, share, width, bottom=top, color=colour, label=style.text(name, 20))
         top = top + share.to_numpy()
+    if len(times) <= 4:  # automatic ticks would fall between the bars
+        ax.set_xticks(times, map(spell, shares.index))
     ax.set(ylabel="probability", ylim=(0, 1))
     ax.yaxis.set_major_formatter("{x:.0%}")
     return ax
@@ -81,10 +84,9 @@ def plot_each(labels: pd.Index | None, series: Any, draw: Callable[[int, Axes], 
     chosen = _positions(labels, series, _MOST_SERIES if ax is None else 1)
     if ax is not None and len(chosen) > 1:
         raise ValueError("ax= has room for one series. Pass one series=, or leave ax= out.")
-    figure, axes = None, []
-    if len(chosen) > 1:
-        figure, axes = style.panels(len(chosen), height=0.5 + 1.9 * len(chosen))
-    for position, panel in zip(chosen, axes or [style.panel(ax)], strict=True):
+    several = len(chosen) > 1
+    figure, axes = style.panels(len(chosen), height=0.5 + 1.9 * len(chosen)) if several else (None, [style.panel(ax)])
+    for position, panel in zip(chosen, axes, strict=True):
         draw(position, panel)
         if labels is not None:
             some = series is None and len(chosen) < len(labels) and position == 0

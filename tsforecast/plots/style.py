@@ -97,7 +97,12 @@ def legend(ax: Axes) -> None:
     labels = ax.get_legend_handles_labels()[1]
     columns = max(int(inches(ax) / (0.42 + 0.07 * max(map(len, labels), default=0))), 1)
     drop = ScaledTranslation(0, -0.48 if ax.get_xlabel() else -0.34, ax.figure.dpi_scale_trans)
-    place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": ax.transAxes + drop, "borderaxespad": 0}
+    place: Any = {
+        "loc": "upper left",
+        "bbox_to_anchor": (0, 0),
+        "bbox_transform": ax.transAxes + drop,
+        "borderaxespad": 0,
+    }
     ax.legend(ncols=columns, frameon=False, fontsize=9, labelcolor=INK, handlelength=1.6, columnspacing=1.2, **place)
 
 

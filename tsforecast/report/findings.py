@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from tsforecast import metrics
 from tsforecast.core.arrays import Floats, Ints, ratio
 from tsforecast.evaluation import significance
 from tsforecast.evaluation.outcome import Outcome
 
 
 class Findings:
-    """A model's loss is what `measure` names: its absolute error, scaled as in MASE if possible, or a wrong class."""
+    """A model's loss is what `measure` names: its absolute error, scaled as in MASE if possible, or its log loss."""
 
     def __init__(self, outcome: Outcome) -> None:
         self.outcome, self.folds, self.rows = outcome, outcome.folds, outcome.folds.rows
@@ -21,7 +22,7 @@ class Findings:
         self.overlap = significance.overlap(self.folds.origins, self.folds.gap + self.folds.horizon)
         self.scored = ~np.isnan(self.folds.actual)
         scale = self.rows.moments(outcome.period).absolute_change
-        self.measure = "error rate" if self.rows.classes else "MASE" if (scale > 0).any() else "MAE"
+        self.measure = "log loss" if self.rows.classes else "MASE" if (scale > 0).any() else "MAE"
         self.weights = ratio(1.0, scale, 0.0) if self.measure == "MASE" else np.ones(len(self.rows))
         self.counted = self._per_origin(self.weights) > 0  # the origins at which some error can be scaled
         self.testable = self.counted.sum() >= significance.FEWEST_ORIGINS * self.overlap
@@ -43,9 +44,12 @@ class Findings:
         return significance.compare(totals, self.baseline, self.overlap)
 
     def errors(self, label: str) -> Floats:
-        """(rows, horizon) absolute errors, or 1 for a wrong class; 0 where there is no actual value."""
-        errors = np.where(self.scored, np.abs(self.outcome.forecasts[label]["forecast"] - self.folds.actual), 0.0)
-        return np.sign(errors) if self.rows.classes else errors
+        """(rows, horizon) absolute errors or log losses; 0 where there is no actual value."""
+        columns, actual = self.outcome.forecasts[label], self.folds.actual
+        if not self.rows.classes:
+            return np.where(self.scored, np.abs(columns["forecast"] - actual), 0.0)
+        shares = np.stack([columns[f"p_{name}"] for name in self.rows.classes], axis=-1)
+        return np.nan_to_num(metrics.log_loss(actual, shares, by=np.arange(actual.size))).reshape(actual.shape)
 
     def by_series(self) -> pd.DataFrame:
         """Each model's mean loss (columns, best first) for the series that have one, indexed by their numbers."""
@@ -88,5 +92,5 @@ class Findings:
     def _row_losses(self) -> dict[str, Floats]:
         return {label: self.errors(label).sum(axis=1) * self.weights for label in self.scores.index}
 
-    def _per_origin(self, values: np.ndarray) -> Floats:
+    def _per_origin(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.folds.row_origin, values)

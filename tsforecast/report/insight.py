@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -55,7 +54,7 @@ def drivers(findings: Findings, tested: Any, final: Any, examples: list[int]) ->
     """Feature importance for a regression, on rows after its `tested` fit; otherwise what the `final` fit learnt."""
     if isinstance(getattr(tested, "model_", None) if isinstance(tested, Tuned) else tested, Regression):
         return _importance(findings, tested)
-    words = (inspect.getdoc(type(final)) or "").partition("\n\n")[0].replace("`", "")
+    words = (type(final).__doc__ or "").partition("\n\n")[0].replace("`", "")
     table, labels = final.summary(), findings.rows.labels
     if labels is not None and table.index.equals(labels):
         table = table.iloc[examples]

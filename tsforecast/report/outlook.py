@@ -58,8 +58,9 @@ def outlook(outcome: Outcome, fit: Calibrated, future: Any = None, refit: bool |
 
 def as_fitted(fit: Calibrated, dataset: Dataset, future: Any = None) -> Any:
     """A copy of the fit's model that answers `summary` and `predict`, as if `fit` had been called on the dataset."""
-    model = copy(fit.model)
-    vars(model).update(calibrated_=fit, dataset_=dataset, future_=future, data_notes_=[], fit_notes_=[])
+    model: Any = copy(fit.model)
+    model.calibrated_, model.dataset_, model.future_ = fit, dataset, future
+    model.data_notes_, model.fit_notes_ = [], []
     return model
 
 

@@ -39,7 +39,7 @@ def render(findings: Findings, fits: dict[str, Calibrated], notes: list[str], ti
             raise
         missing = str(error)
     examples = _examples(findings)
-    typical = examples.get("Typical", next(iter(examples.values())))
+    typical = next(iter(examples.values()))
     final = forecast.model if forecast else as_fitted(fit, findings.outcome.dataset)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("tsforecast.report"),
@@ -61,7 +61,7 @@ def render(findings: Findings, fits: dict[str, Calibrated], notes: list[str], ti
         actuals=_actuals(findings, examples),
         confusion=tables.confusion(findings) if rows.classes else None,
         errors=_errors(findings),
-        subject="" if len(examples) == 1 else _name(findings, typical),
+        subject="" if rows.n_series == 1 else _name(findings, typical),
         closer_look=insight.closer_look(findings, fit.model, typical),
         drivers=insight.drivers(findings, fit.model, final, list(examples.values())),
         notes=list(dict.fromkeys([*notes, *(forecast.notes[1:] if forecast else [])])),
@@ -70,9 +70,10 @@ def render(findings: Findings, fits: dict[str, Calibrated], notes: list[str], ti
 
 
 def _examples(findings: Findings) -> dict[str, int]:
-    """The numbers of the winner's best, typical and worst series, as far as those differ."""
+    """The numbers of the winner's typical, best and worst series, as far as those differ."""
     ranked = findings.by_series()[findings.winner].sort_values(kind="stable").index
-    places = {0: "Best", len(ranked) // 2: "Typical"} | {0: "Best", len(ranked) - 1: "Worst"}
+    places = {0: "Best", len(ranked) - 1: "Worst"} if len(ranked) > 1 else {}
+    places = {len(ranked) // 2: "Typical"} | places
     return {name: int(ranked[place]) for place, name in places.items()}
 
 
@@ -83,14 +84,20 @@ def _name(findings: Findings, series: int) -> str:
 
 def _outlook(findings: Findings, forecast: Forecast, typical: int) -> dict[str, Any]:
     panel, listed = forecast.dataset.panel, None
+    labels: Any = panel.labels
+
+    def draw(series: int) -> Any:
+        ax: Any = forecast.plot(labels[series])
+        style.title(ax, "")  # the page's heading has room for a long id
+        return ax
+
     if len(panel) == 1:
         charts = [chart("", "", forecast.plot, full=True)]
         listed = forecast.to_frame()[:_MOST_LISTED_STEPS].set_index(forecast.dataset.columns.time)
     else:
-        assert panel.labels is not None
         largest = panel.series[0 if panel.classes else np.abs(panel.moments().mean).argmax()]
         shown = {largest: "The first series" if panel.classes else "The largest series", typical: "A typical series"}
-        charts = [chart(words, "", partial(forecast.plot, panel.labels[series])) for series, words in shown.items()]
+        charts = [chart(f"{shown[series]}: {_name(findings, series)}", "", partial(draw, series)) for series in shown]
     return {"charts": charts, "table": listed, "how": forecast.notes[0], "download": download(forecast)}
 
 
@@ -117,7 +124,7 @@ def _actuals(findings: Findings, examples: dict[str, int]) -> list[Chart]:
         style.legend(ax)
         return ax
 
-    if len(examples) == 1:
+    if findings.rows.n_series == 1:
         return [chart("", "", partial(draw, *examples.values()), full=True)]
     losses = findings.by_series()[findings.winner]
     return [
@@ -127,7 +134,7 @@ def _actuals(findings: Findings, examples: dict[str, int]) -> list[Chart]:
             partial(draw, series),
             full=kind == "Typical",
         )
-        for kind, series in sorted(examples.items(), key=lambda example: example[0] != "Typical")
+        for kind, series in examples.items()
     ]
 
 

@@ -23,7 +23,7 @@ def verdict(findings: Findings) -> Verdict:
     winner, baseline, rivals = findings.winner, findings.baseline, len(findings.scores) - 1
     skill, p_value, real = findings.significance.loc[winner, ["skill", "p_value", "beats_baseline"]]
     error = _typical_error(findings)
-    measure = findings.measure if findings.rows.classes else f"error ({findings.measure})"
+    measure = f"error {'in probabilities ' if findings.rows.classes else ''}({findings.measure})"
     lead = f"Its {measure} is {percent(skill)} lower than that of the {baseline} baseline"
     tried = f", allowing for {rivals} models tried" if rivals > 1 else ""
     test = f"(p = {p_number(p_value)}{tried})".replace("= <", "<")
@@ -41,8 +41,6 @@ def verdict(findings: Findings) -> Verdict:
     elif winner == baseline:
         kind, headline = "baseline", f"Nothing beats the {baseline} baseline"
         others = "The other model does not beat it" if rivals == 1 else f"None of the other {rivals} models beats it"
-        if findings.significance["skill"].max() > 1e-9:  # classes rank by log loss, yet are tested on wrong answers
-            others = "The model with the best probabilities does not beat it"
         sentences = [f"Use the {baseline} baseline, which {error}.", f"{others}."]
     elif real:
         kind, headline = "real", f"{winner} beats the {baseline} baseline"
@@ -51,7 +49,7 @@ def verdict(findings: Findings) -> Verdict:
         kind, headline = "luck", f"No clear win over the {baseline} baseline"
         sentences = [
             f"The best score goes to {winner}, which {error}.",
-            f"{lead}, but that could be luck {test}, so {baseline} remains a sound choice.",
+            f"{lead}, but that could be luck {test}, so {baseline} may do just as well.",
         ]
     return Verdict(kind, headline, sentences + _intervals(findings))
 
@@ -93,7 +91,9 @@ def _typical_error(findings: Findings) -> str:
     if (series := len(np.unique(rows.series))) > 1:
         where += f" across {count(series, 'series')}"
     if rows.classes:
-        return f"named the right {rows.target} {percent(scores['accuracy'])} of the time, {where}"
+        right, usual = map(percent, findings.scores["accuracy"][[findings.winner, findings.baseline]])
+        against = "" if findings.winner == findings.baseline else f" (the baseline {usual})"
+        return f"named the right {rows.target} {right} of the time{against}, {where}"
     return f"missed {rows.target} by {number(scores['mae'])} on average, {where}"
 
 

@@ -22,13 +22,14 @@ _MOST_FOLDS = 30
 def against_actuals(findings: Findings, series: int, label: str, ax: Axes | None = None, most: int = 200) -> Axes:
     """One series' latest forecasts that do not overlap, about `most` steps of them, over what happened."""
     folds, rows, dataset = findings.folds, findings.rows, findings.outcome.dataset
-    origins, chosen = rows.origin, []
+    origins = rows.origin
+    chosen: list[int] = []
     for row in np.flatnonzero(rows.series == series)[::-1]:
         if chosen and origins[chosen[-1]] - origins[row] > most // (2 if rows.classes else 1):
             break
         if not chosen or origins[chosen[0]] - origins[row] >= folds.horizon:
             chosen.insert(0, row)
-    ticks = origins[chosen, None] + findings.steps
+    ticks = origins[chosen][:, None] + findings.steps
     columns = {name: values[chosen].ravel() for name, values in findings.outcome.forecasts[label].items()}
     table = pd.DataFrame(columns, findings.times(ticks.ravel(), series))
     shown = dataset.panel.take(dataset.panel.series == series).until(ticks.max())
