@@ -13,7 +13,7 @@ from tsforecast.core.panel import Panel
 from tsforecast.features.shapes import fit_shapes, is_curve, without_seasons
 
 _SHORTEST = 12
-_LIMIT = 5.5  # times the usual distance from the neighbours, which is one standard deviation of Gaussian noise
+_LIMIT = 5.8  # times the usual distance from the neighbours, which is one standard deviation of Gaussian noise
 _NEARBY = 12  # steps each way whose movement a value must also stand out from
 _REPEATS = 3  # with fewer periods, an outlier cannot be told from the season
 
@@ -45,13 +45,14 @@ class Detector:
         self.shapes = fit_shapes(panel, periods, _REPEATS)
         limit = _limits(panel.values, panel.values, panel.start, panel.stop)
         if self.shapes:
-            # A shape fitted to few periods flatters its own residuals, and one that does not help is dropped.
+            # A shape fitted to few periods flatters its own residuals, and one that only adds noise is dropped.
             fitted = np.max([period * (panel.lengths >= _REPEATS * period) for period in periods], axis=0)
             adjusted = _limits(without_seasons(panel, self.shapes).values, panel.values, panel.start, panel.stop)
             adjusted /= 1 - fitted / panel.lengths
+            helps = adjusted < 1.2 * limit
             for shape in self.shapes:
-                shape.table[panel.series[adjusted >= limit]] = 0
-            limit = np.minimum(limit, adjusted)
+                shape.table[panel.series[~helps]] = 0
+            limit = np.minimum(adjusted, limit)
         self.limit = np.full(panel.n_series, np.inf)
         self.limit[panel.series] = limit
 
@@ -93,7 +94,7 @@ def _limits(values: Floats, raw: Floats, start: Ints, stop: Ints) -> Floats:
             usual /= kept
         if seen < _SHORTEST or zeros > seen / 5 or not kept:
             continue
-        limit = max(_LIMIT * usual * (1 + 20 / kept), 2.5 * finest if moves > 4 else 0.0, 1e-9 * total / seen)
+        limit = max(_LIMIT * usual * (1 + 16 / kept), 2.5 * finest if moves > 4 else 0.0, 1e-9 * total / seen)
         # Amounts that vary by as much as their mean, such as rain, have a long upper tail by nature.
         limits[row] = limit * np.exp(min(limit / (3 * total / seen), 2.0)) if low >= 0 else limit
     return limits
@@ -119,10 +120,9 @@ def _excess(values: Floats, start: Ints, first: Ints, stop: Ints, limits: Floats
                 if abs(t - cell) > 1 and not np.isnan(_bend(values, t)):
                     bends, counted = bends + min(_bend(values, t), abs(beyond) / 2), counted + 1
             # A stretch that is rougher than the rest of its series is judged by its own standard, and more warily.
-            excused = not abs(beyond) > (8 if bends / counted > limits[row] / 3.5 else 4) * bends / counted
-            if cell + 1 == high or cell == low:  # with one side only, a steep trend looks like a jump
-                inward = 1 if cell == low else -1
-                excused |= abs(beyond) < 3 * abs(values[cell + inward] - values[cell + 2 * inward])
+            excused = not abs(beyond) > (8 if bends / counted > limits[row] / 4 else 5.5) * bends / counted
+            for other in range(max(cell - 2, low), min(cell + 3, high)):  # it only looks odd beside a larger one
+                excused |= abs(_stray(values, other, low, high)[0]) > 2 * abs(beyond)
             for lag in lags:  # a peak that comes back a period later belongs to the season
                 slack = 1 if lag > 50 else 0
                 for shift in range(lag - slack, lag + slack + 1):
@@ -156,4 +156,6 @@ def _stray(values: Floats, cell: int, low: int, high: int) -> tuple[float, float
         return 0.0, 0.0
     if earlier == 2:
         top, bottom = second, third
+    elif max(values[cell] - top, bottom - values[cell]) < 1.5 * (top - bottom):  # at an end, this may be a steep trend
+        return 0.0, 0.0
     return values[cell] - min(max(values[cell], bottom), top), values[cell] - (second + third) / 2

@@ -55,8 +55,8 @@ def _separate(values: Floats, weights: Floats, band: tuple[float, float] | None)
     if found:
         trend, cycle = whole.solve(stiffness, variance, damping, period)[1]
     # The likelihood does not know the band. Where a series wanders at every speed, as prices do, the band divides it.
-    noise = np.std((values - trend - cycle)[weights > 0])
-    if (found and damping > _IRREGULAR) or np.std(trend - _low_pass(trend, band[1] / 2.5)) > 0.4 * noise:
+    visible = max(0.4 * np.std((values - trend - cycle)[weights > 0]), 0.02 * np.std(values))
+    if (found and damping > _IRREGULAR) or np.std(trend - _low_pass(trend, band[1] / 2.5)) > visible:
         slow = _low_pass(trend + cycle, band[1])
         trend, cycle = slow, trend + cycle - slow
     return np.array([trend, _low_pass(cycle, 0.8 * band[0])])

@@ -1,0 +1,67 @@
+"""Outliers are named when they are there, and only then."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import monthly_panel, weather
+
+from tsforecast.core.notes import gathering
+from tsforecast.features.outliers import note_outliers
+from tsforecast.tables.dataset import load
+
+SERIES, SIZE = 50, 800
+T = np.arange(SIZE)
+RNG = np.random.default_rng(0)
+NOISE = RNG.normal(size=(SERIES, SIZE))
+ORDINARY = {
+    "noise": NOISE,
+    "steep trend": 5 * T + NOISE,
+    "strong season": 100 + 50 * np.sin(2 * np.pi * T / 7) + NOISE,
+    "weekly peak": 100 + 80 * (T % 7 == 3) + NOISE,
+    "yearly peak": 100 + 80 * (T % 365 == 50) + NOISE,
+    "level shift": NOISE + 30 * (RNG.integers(2, SIZE - 3, (SERIES, 1)) < T),
+    "intermittent": RNG.poisson(0.2, NOISE.shape) * RNG.integers(1, 30, NOISE.shape),
+    "rain": RNG.gamma(0.5, 5, NOISE.shape).round(1),
+    "rounded": (20 + 0.2 * NOISE).round(),
+}
+
+
+def notes(data, **options):
+    panel = load(data, options).panel
+    before = panel.values.copy()
+    with gathering() as found:
+        note_outliers(panel)
+    np.testing.assert_array_equal(panel.values, before)
+    return found
+
+
+def table(values):
+    days = np.tile(pd.date_range("2020", periods=SIZE), len(values))
+    return pd.DataFrame({"unique_id": np.repeat(range(len(values)), SIZE), "ds": days, "y": values.ravel()})
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_ordinary_series_raise_no_alarm(kind):
+    assert notes(table(ORDINARY[kind])) == []
+
+
+@pytest.mark.parametrize("target", ["precipitation", "temp_max", "weather"])
+def test_real_weather_raises_no_alarm(target):
+    assert notes(weather(), target=target) == []
+
+
+@pytest.mark.parametrize("kind", ["noise", "steep trend", "strong season", "weekly peak", "level shift", "rounded"])
+@pytest.mark.parametrize("places", [[0], [300], [300, 301], [SIZE - 1]])
+def test_planted_outliers_are_found_and_nothing_else(kind, places):
+    values = ORDINARY[kind][:1].copy()
+    values[0, places] += 45
+    assert notes(table(values))[0].startswith(f"Found {len(places)} likely outlier")
+
+
+def test_the_note_names_the_series_time_value_and_remedy():
+    data = monthly_panel()
+    data.loc[(data.unique_id == "s1") & (data.ds == "2021-03-01"), "y"] = 99_999
+    assert notes(data) == [
+        "Found 1 likely outlier: 99999 at 2021-03-01 in series 's1'. "
+        "Nothing was changed; to replace them, use Transformed(model, 'outliers')."
+    ]
