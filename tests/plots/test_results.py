@@ -68,6 +68,15 @@ def test_class_probabilities_stack_to_one():
     assert sum(bar.get_height() for bar in ax.patches) == pytest.approx(2)
 
 
+@pytest.mark.parametrize(("backend", "stays_open"), [("inline", False), ("qtagg", True)])
+def test_a_figure_shown_as_a_cells_value_is_not_drawn_again(monkeypatch, backend, stays_open):
+    figure, _ = style.panels(2)
+    monkeypatch.setattr(pyplot, "get_backend", lambda: backend)
+    with pytest.raises(NotImplementedError):  # which leaves the drawing to IPython
+        figure._ipython_display_()
+    assert pyplot.fignum_exists(figure.number) == stays_open
+
+
 def test_users_text_is_drawn_as_it_is():
     ax = style.panel()
     ax.plot([1, 2], label=style.text("_$\\nonsense$"))

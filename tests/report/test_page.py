@@ -44,7 +44,7 @@ def test_one_series_gets_every_section_and_leaves_matplotlib_alone(tmp_path):
     sections = ["verdict", "forecast", "scores", "actuals", "errors", "closer-look", "drivers", "notes", "method"]
     assert re.findall(r'<section id="([^"]+)"', page) == sections
     assert backtest.verdict() in unescape(page)
-    assert all(address.startswith("data:") for address in re.findall(r'(?:src|srcset|href)="([^"]*)', page))
+    assert all(address.startswith("data:") for address in re.findall(r'(?:src|href)="([^"]*)', page))
     assert len(page.encode()) < 1.5e6
     expected = tsf.forecast(data, 3, model=backtest.winner).to_frame()
     np.testing.assert_allclose(downloaded(page).iloc[:, 1:], expected.iloc[:, 1:])

@@ -33,6 +33,9 @@ COLOURS = BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73",
 INK, GREY, FAINT = "#1f2933", "#7b8794", "#e4e7eb"  # observed values, reference lines, the grid
 WIDTH = 9.0  # inches
 
+# Written at the end of a time axis whose ticks are years, months, days, hours, minutes or seconds.
+_DATE_CONTEXT = ["", "%Y", "%b %Y", "%d %b %Y", "%d %b %Y", "%d %b %Y %H:%M"]
+
 _offscreen_width: ContextVar[float | None] = ContextVar("offscreen_width", default=None)
 
 
@@ -117,9 +120,9 @@ def time_axis(ax: Axes, times: Any) -> np.ndarray:
     if isinstance(index, pd.DatetimeIndex):
         locator = dates.AutoDateLocator(minticks=int(ticks / 2.3), maxticks=ticks + 1)
         ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, offset_formats=_DATE_CONTEXT))
         return index.tz_localize(None).to_numpy()  # as the local clock shows them
-    ax.xaxis.set_major_locator(ticker.MaxNLocator(ticks, integer=True, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(ticks, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     if isinstance(index, pd.TimedeltaIndex):
         ax.xaxis.set_major_formatter(lambda seconds, _: str(pd.Timedelta(seconds=seconds)).removeprefix("0 days "))
         return index.total_seconds().to_numpy()
@@ -139,8 +142,9 @@ def inches(ax: Axes) -> float:
 
 
 def _show_once(figure: Figure) -> None:
-    """Jupyter draws open figures when a cell ends, and would draw one again as the cell's value."""
+    """Jupyter draws open figures when a cell ends, so one that is the cell's value must close as it is shown."""
     from matplotlib import pyplot
 
-    if not pyplot.fignum_exists(figure.number):
-        raise NotImplementedError  # IPython's signal to display it the usual way
+    if "inline" in pyplot.get_backend():
+        pyplot.close(figure)
+    raise NotImplementedError  # IPython's signal to display it the usual way

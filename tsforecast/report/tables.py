@@ -73,16 +73,18 @@ def confusion(findings: Findings) -> pd.DataFrame:
     return pd.DataFrame(counts.reshape(len(names), -1), names, names)
 
 
-def cell_text(value: Any) -> str:
-    """Any value of a result table."""
+def cell_text(value: Any, like: float | None = None) -> str:
+    """Any value of a result table. Fractions get the decimals that `like` would."""
     if isinstance(value, Real) and not isinstance(value, int | np.integer):
-        return number(float(value))
+        return number(float(value), like)
     return series_name(value) if isinstance(value, tuple) else spell(value)
 
 
 def _score_text(name: str, value: float, typical_miss: float | None) -> str:
     if name == "p_value":
         return p_number(value)
-    if name in ("skill", "accuracy", "wape") or name.startswith("coverage"):
-        return percent(value / 100 if name == "wape" else value)
+    if name == "wape" and np.isfinite(value):
+        return f"{value:,.1f}%"
+    if name in ("skill", "accuracy") or name.startswith("coverage"):
+        return percent(value)
     return number(value, like=typical_miss if name in ("mae", "rmse", "bias") else max(abs(value) / 10, 0.1))

@@ -41,7 +41,7 @@ def verdict(findings: Findings) -> Verdict:
     elif winner == baseline:
         kind, headline = "baseline", f"Nothing beats the {baseline} baseline"
         others = "The other model does not beat it" if rivals == 1 else f"None of the other {rivals} models beats it"
-        sentences = [f"Use the {baseline} baseline, which {error}.", f"{others}."]
+        sentences = [f"Use the {baseline} baseline, which {error}.", f"{others} on {findings.measure}."]
     elif real:
         kind, headline = "real", f"{winner} beats the {baseline} baseline"
         sentences = [f"Use {winner}, which {error}.", f"{lead}, a real win that luck is unlikely to explain {test}."]
@@ -60,7 +60,7 @@ def number(value: float, like: float | None = None) -> str:
     if not np.isfinite(value):
         return "–"
     if not 1e-4 <= size < 1e15:
-        return f"{value + 0:.3g}"
+        return f"{value:z.{3 if like is None else 6}g}"
     return f"{value:z,.{max(2 - int(np.floor(np.log10(size))), 0)}f}"
 
 
