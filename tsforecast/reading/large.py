@@ -36,6 +36,7 @@ def read_large(data: bytes, read: Callable[[io.BytesIO], pd.DataFrame], job: Job
             convert_options=pyarrow.csv.ConvertOptions(
                 column_types=types | {time: pa.timestamp("us")}, null_values=[""]
             ),
+            memory_pool=pa.system_memory_pool(),  # Arrow's own pool spends longer in page faults.
         )
         if sorted(table.column_names) != sorted(model.columns) or table[time].null_count:
             return None
