@@ -1,6 +1,6 @@
 """Why a model works, or does not. Each function returns a `Diagnosis`: a table and a plot.
 
-Each takes a model with data (and the options of `tsforecast.forecast` that say how to read it), or a fitted model alone.
+Each takes a fitted model alone, or any model with data and the options of `tsforecast.forecast` for reading it.
 """
 
 from tsforecast.diagnose.curves import learning_curve, validation_curve

@@ -23,7 +23,7 @@ _MOST_TESTED_SERIES = 10_000
 
 
 def residuals(model: Any, data: Any = None, *, lags: int | None = None, **options: Unpack[DataOptions]) -> Diagnosis:
-    """Three tables: "fitted" (one-step forecasts and residuals), "autocorrelation" (by lag) and "ljung_box" (by series).
+    """Three tables: "fitted" (one-step forecasts, residuals), "autocorrelation" (by lag) and "ljung_box" (by series).
 
     lags: how many to test. By default two seasons, or 10, and at most a fifth of the residuals.
 
@@ -61,7 +61,7 @@ def residual_tables(fitted: Any, dataset: Dataset, panel: Panel, lags: int | Non
         tests.append(_test(laid_out, max(depth, 1), np.abs(actual[part]).max()))
     series = np.repeat(rows.series[edges[tested]], [len(test) for test in tests])
     by_lag = pd.DataFrame(np.concatenate(tests), columns=["lag", "autocorrelation", "bound_95", "ljung_box", "p_value"])
-    by_lag = dataset.ids.iloc[series].reset_index(drop=True).join(by_lag.astype({"lag": int}), rsuffix="_of_residuals")
+    by_lag = pd.concat([dataset.ids.iloc[series].reset_index(drop=True), by_lag.astype({"lag": int})], axis=1)
     overall = by_lag.iloc[np.cumsum([len(test) for test in tests]) - 1].reset_index(drop=True)
     return {
         "fitted": dataset.frame(rows.series, ticks, {"actual": actual, "fitted": predicted, "residual": errors}),

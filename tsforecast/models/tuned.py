@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from tsforecast import metrics
 from tsforecast.core.arrays import Floats, Ints, ranges, ratio
 from tsforecast.core.errors import count, listing
 from tsforecast.core.limits import whole_number
-from tsforecast.core.notes import note
+from tsforecast.core.notes import gathering, note
 from tsforecast.core.panel import Covariates, Panel
 from tsforecast.evaluation.trial import Trial
 from tsforecast.features.seasons import scaling_period
@@ -84,6 +84,12 @@ class Tuned(Forecaster):
     def floored(self) -> bool:
         return getattr(self, "model_", as_model(self.model)).floored
 
+    @property
+    def trial_(self) -> tuple[Trial, Floats]:
+        """The winner's forecasts, for intervals. These need more errors than a few chosen `origins` give."""
+        trial, forecasts = self.tested_
+        return trial, trial.run(self.model_) if forecasts is None else forecasts
+
     def error_scale(self, values: Floats, series: Ints, inverse: bool = False) -> Floats:
         return self.model_.error_scale(values, series, inverse)
 
@@ -94,31 +100,40 @@ class Tuned(Forecaster):
         candidates = [configured(self.model, setting) for setting in settings]
         usual = Trial.of(panel, horizon)
         trial = usual if self.origins is None else _spaced(panel, horizon, whole_number("origins", self.origins))
-        best, scores = 0, []
-        if np.isfinite(trial.actual).any():
-            scorer, least = Scorer(trial.train), np.inf
-            for number, candidate in enumerate(candidates):
-                predicted = trial.run(candidate)
-                scores.append(scorer(trial.rows, trial.actual, predicted))
-                # The margin leaves ties to the order of the grid, not to rounding.
-                if (loss := scores[-1][scorer.ranking]) < least * (1 - 1e-9):
-                    best, least, self.trial_ = number, loss, (trial, predicted)
-        else:
+        scorer, scores = Scorer(trial.train), []
+        best, least, forecasts = 0, np.inf, None
+        for number, candidate in enumerate(candidates):
+            predicted = _forecasts(trial, candidate)
+            scores.append(
+                {scorer.ranking: np.nan} if predicted is None else scorer(trial.rows, trial.actual, predicted)
+            )
+            # The margin leaves ties to the order of the grid, not to rounding.
+            if (loss := scores[-1][scorer.ranking]) < least * (1 - 1e-9):
+                best, least, forecasts = number, loss, predicted
+        if forecasts is None:
             note(f"{self.name} has too little history to compare settings; the fallback is the first in the grid.")
-        if trial is not usual or not scores:  # intervals need more errors than a few origins give
-            self.trial_ = (usual, usual.run(candidates[best]))
+        self.tested_, self.best_params_ = (usual, forecasts if trial is usual else None), settings[best]
         tried = pd.DataFrame(settings, dtype=object).infer_objects().join(pd.DataFrame(scores))
-        order = (
-            tried[scorer.ranking].mask(tried.index == best, -np.inf).argsort(kind="stable") if scores else tried.index
+        self.tried_ = tried.sort_values(
+            scorer.ranking, key=lambda loss: loss.mask(loss.index == best, -np.inf), kind="stable", ignore_index=True
         )
-        self.tried_, self.best_params_ = tried.iloc[order].reset_index(drop=True), settings[best]
         self.model_ = candidates[best].fit_panel(panel, horizon)
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         return self.model_.predict_panel(panel, horizon)
 
+    def fit_dataset(self, *arguments: Any, **options: Any) -> Self:
+        super().fit_dataset(*arguments, **options)
+        # The winner can then describe itself and forecast, as if it had been fitted directly.
+        for name in ("dataset_", "calibrated_", "future_", "data_notes_", "fit_notes_"):
+            setattr(self.model_, name, getattr(self, name))
+        return self
+
     def summary(self) -> pd.DataFrame:
-        """A row for each combination tried, best first. The scores chose the winner, so they flatter it."""
+        """A row for each combination tried, best first. The scores chose the winner, so they flatter it.
+
+        A combination that needs more history than the inner backtest has is left without a score.
+        """
         self._fitted_data()
         return self.tried_.copy()
 
@@ -128,7 +143,7 @@ class Scorer:
 
     def __init__(self, history: Panel) -> None:
         self.scale = np.full(history.n_series, np.nan)
-        if not history.classes:
+        if len(history) and not history.classes:
             latest = history.take(history.runs()[1:] - 1)
             self.scale[latest.series] = latest.moments(scaling_period(latest)).absolute_change
         self.ranking = "log_loss" if history.classes else "mase" if (self.scale > 0).any() else "mae"
@@ -171,7 +186,7 @@ def configured(model: Any, settings: Mapping[str, Any]) -> Any:
             offered += part.get_params(deep=False)
             if (part := _inner(part)) is None:
                 raise ValueError(f"{model.name} has no setting {key!r}. It has {listing(offered, most=40)}.")
-        part.set_params(**{names[0]: value})
+        part.set_params(**{str(names[0]): value})
     return model
 
 
@@ -187,6 +202,15 @@ def _inner(part: Any) -> Any:
         part.model = as_model(part.model)
         return part.model
     return None
+
+
+def _forecasts(trial: Trial, model: Any) -> Floats | None:
+    """As `trial.run`, but None where the model cannot be fitted: its fallback must not win in its name."""
+    if not np.isfinite(trial.actual).any():
+        return None
+    with gathering():
+        fitted = clone(model).fit_panel(trial.train, trial.horizon)
+        return fitted.predict_panel(trial.rows, trial.horizon) if fitted.has_state_.any() else None
 
 
 def _spaced(panel: Panel, horizon: int, origins: int) -> Trial:

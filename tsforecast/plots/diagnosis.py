@@ -24,7 +24,7 @@ def plot_curve(table: pd.DataFrame, error: str, heading: str, ax: Axes | None = 
     ax.plot(x, table[f"train_{error}"], "o-", color=GREY, markersize=4, label="training")
     ax.plot(x, test, "o-", color=BLUE, markersize=4, label="test")
     best = np.nanargmin(test)
-    ax.plot(best, test[best], "o", color=ORANGE, markersize=11, fillstyle="none", mew=2, label="lowest test error")
+    ax.plot(best, test[best], "o", color=ORANGE, markersize=11, fillstyle="none", mew=2, label="best")
     labels = [
         "default" if pd.isna(value) is True else text(f"{value:g}" if isinstance(value, float) else value, 14)
         for value in table.iloc[:, 0]
@@ -55,7 +55,7 @@ def plot_residuals(tables: dict[str, pd.DataFrame], ids: list[Hashable], name: s
     fitted, by_lag = tables["fitted"], tables["autocorrelation"]
     if ids:
         key = tuple(by_lag[ids].iloc[0]) if series is None else series if isinstance(series, tuple) else (series,)
-        fitted, by_lag = (frame[(frame[ids] == key).all(axis=1)] for frame in (fitted, by_lag))
+        fitted, by_lag = (frame[(frame[ids] == list(key)).all(axis=1)] for frame in (fitted, by_lag))
         if by_lag.empty:
             raise ValueError(f"series= must be the id of a tested series, not {series!r}.")
         name += f" for {', '.join(map(str, key))}"
@@ -69,10 +69,10 @@ def plot_residuals(tables: dict[str, pd.DataFrame], ids: list[Hashable], name: s
     middle.axhline(0, color=GREY, linewidth=0.8)
     title(middle, "Residuals")
     bound, p_value = by_lag["bound_95"].iloc[0], by_lag["p_value"].iloc[-1]
+    below.use_sticky_edges = False
     below.axhspan(-bound, bound, color=FAINT, zorder=0)
     below.bar(by_lag["lag"], by_lag["autocorrelation"], width=0.4, color=BLUE)
     below.locator_params(axis="x", integer=True)
-    below.use_sticky_edges = False
     below.set_xlabel("lag (white noise stays in the band 95% of the time)")
     verdict = "p < 0.001" if p_value < 0.001 else "undefined" if np.isnan(p_value) else f"p = {p_value:.3f}"
     title(below, f"Autocorrelation: Ljung-Box {verdict}")

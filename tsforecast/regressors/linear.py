@@ -23,11 +23,15 @@ class Linear(MultiOutputMixin, RegressorMixin, BaseEstimator):
         that remain have a p-value below it; `selected_` marks those.
     """
 
+    sums_: Floats
+    intercept_: Any
+
     def __init__(self, select: float | None = None) -> None:
         self.select = select
 
     def fit(self, X: Any, y: Any) -> Self:
-        vars(self).pop("sums_", None)
+        if hasattr(self, "sums_"):
+            del self.sums_
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: Any, y: Any) -> Self:
@@ -35,7 +39,7 @@ class Linear(MultiOutputMixin, RegressorMixin, BaseEstimator):
         first = not hasattr(self, "sums_")
         X, y = validate_data(self, X, y, reset=first, multi_output=True, y_numeric=True, dtype=np.float64)
         if first:
-            self.offset_, self.sums_ = np.append(X[0], y[0]), 0.0
+            self.offset_, self.sums_ = np.append(X[0], y[0]), np.zeros(())
         self.sums_ = self.sums_ + sums_of_products(X, y, self.offset_)
         coef, intercept = solve(self.sums_, self.offset_, X.shape[1], self._penalty(X, y))
         if (level := getattr(self, "select", None)) is not None:

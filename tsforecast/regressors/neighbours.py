@@ -6,16 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsforecast.core.arrays import Floats, ratio
 from tsforecast.core.limits import whole_number
 from tsforecast.regressors.linear import Ridge
+from tsforecast.regressors.search import Search
 
-_CHUNK_CELLS = 4_000_000
-_LEAST_TREE_ROWS = 10_000
-_MOST_TREE_COLUMNS = 6  # past this a k-d tree visits most rows, and more slowly than a matrix product
+_CHUNK_CELLS = 2_000_000
 
 
 class _Neighbours(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -34,21 +32,16 @@ class _Neighbours(MultiOutputMixin, RegressorMixin, BaseEstimator):
         wanted = self._usual_count(*X.shape) if self.n_neighbors is None else self.n_neighbors
         self.n_neighbors_ = min(whole_number("n_neighbors", wanted), len(X))
         # The search squares coordinates, which would lose small distances beside a large level.
-        self.offset_ = X[0].copy()
-        # Of rows at the same distance a full search keeps the first, so the latest go first.
-        self.X_, self.y_ = X[::-1] - self.offset_, y[::-1].astype(float)
-        algorithm = "kd_tree" if X.shape[1] <= _MOST_TREE_COLUMNS and len(X) > _LEAST_TREE_ROWS else "brute"
-        self.index_ = NearestNeighbors(n_neighbors=self.n_neighbors_, algorithm=algorithm).fit(self.X_)
+        self.offset_, self.search_, self.y_ = X[0].copy(), Search(X - X[0]), y.astype(float)
         return self
 
     def predict(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=np.float64) - self.offset_
+        X = _queries(self, X) - self.offset_
         width = max(self.n_neighbors_, X.shape[1]) * (X.shape[1] + self.y_[0].size)
         parts = []
         for queries in np.array_split(X, min(len(X) * width // _CHUNK_CELLS + 1, len(X))):
-            nearest = self.index_.kneighbors(queries, return_distance=False)
-            weights = self._weights(self.X_[nearest] - queries[:, None])
+            nearest = self.search_.nearest(queries, self.n_neighbors_)
+            weights = self._weights(self.search_.X[nearest] - queries[:, None])
             parts.append(np.einsum("qk,qk...->q...", weights, self.y_[nearest]))
         return np.concatenate(parts)
 
@@ -115,3 +108,12 @@ class Local(_Neighbours):
         gram += np.where(varies, max(self.alpha, 1e-10) * variation, 1)[:, None, None] * np.eye(columns)
         slopes = (centred @ np.linalg.solve(gram, centre.transpose(0, 2, 1)))[..., 0]
         return 1 / k - slopes * varies[:, None]
+
+
+def _queries(estimator: Any, X: Any) -> Floats:
+    """scikit-learn's checks take longer than a small search, so an array that would plainly pass is spared them."""
+    is_plain = type(X) is np.ndarray and X.dtype == np.float64 and not hasattr(estimator, "feature_names_in_")
+    if is_plain and X.size and X.shape[1:] == (getattr(estimator, "n_features_in_", 0),) and np.isfinite(X).all():
+        return X
+    check_is_fitted(estimator)
+    return validate_data(estimator, X, reset=False, dtype=np.float64)

@@ -70,7 +70,7 @@ class Boosting(_Sized):
     It always runs `max_iter` rounds, since scikit-learn's early stopping would test on a random split.
 
     max_leaf_nodes: by default from 4, on a few hundred rows, to 63.
-    min_samples_leaf: by default a tenth of the rows, up to 20.
+    min_samples_leaf: by default a tenth of the rows, from 3 to 20.
     """
 
     def __init__(
@@ -92,7 +92,7 @@ class Boosting(_Sized):
         self.random_state = random_state
 
     def sized(self, rows: int, columns: int) -> Any:
-        leaves, least = int(np.clip(rows**0.5 / 5, 4, 63)), int(np.clip(rows // 10, 1, 20))
+        leaves, least = int(np.clip(rows**0.5 / 5, 4, 63)), int(np.clip(rows // 10, 3, 20))
         settings = self._settings(max_leaf_nodes=leaves, min_samples_leaf=least)
         return HistGradientBoostingRegressor(early_stopping=False, **settings)
 

@@ -30,7 +30,7 @@ def summarise(model: Regression, panel: Panel, step: int = 1, robust: bool = Fal
     learner, steps = _learner_for(model, step)
     plan, estimator, target = model.plan_, learner.estimator, steps.index(step)
     if panel.classes or not hasattr(estimator, "coef_"):
-        return _description(model, learner)
+        return _description(model, learner, panel)
     rows = plan.training_rows(panel)
     X, Y, origin = plan.table(panel, rows, steps)
     fitted = np.append(
@@ -81,7 +81,7 @@ def _in_data_units(design: Design, learner: Learner, rows: Panel, steps: list[in
     return matrix, shift
 
 
-def _description(model: Regression, learner: Learner) -> pd.DataFrame:
+def _description(model: Regression, learner: Learner, panel: Panel) -> pd.DataFrame:
     facts: dict[str, Any] = {
         "strategy": "direct" if model.plan_.direct else "recursive",
         "estimators": len(model.learners_),
@@ -89,7 +89,8 @@ def _description(model: Regression, learner: Learner) -> pd.DataFrame:
         "longest_lag": model.plan_.design.features.lags.max(initial=0),
     }
     chain = _chain(learner.estimator)
-    given = getattr(chain[0], "regressor", chain[0]).get_params(deep=False)
+    given = getattr(model.plan_.estimator, "regressor", None) if panel.classes else None
+    given = (chain[0] if given is None else given).get_params(deep=False)
     for name, value in given.items():
         settled = (getattr(part, key, None) for part in chain for key in (f"{name}_", name))
         facts[name] = next((found for found in settled if found is not None), None) if value is None else value
