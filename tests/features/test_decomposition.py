@@ -58,6 +58,14 @@ def test_planted_parts_are_each_recovered(case, noise):
         assert rms(frame[name] - truth) < 0.15 + 0.45 * noise, name
 
 
+@pytest.mark.parametrize("cycle", [73, 90, 122])
+def test_a_cycle_that_divides_the_year_is_no_season_even_on_a_bending_trend(cycle):
+    y, parts = planted("D", 7, cycle, 1095, 0.3)
+    result = tsf.decompose(y + 30 / (1 + np.exp(4 - np.arange(1095) / 137)))
+    assert result.periods == (7,)
+    assert rms(result.to_frame().cycle - parts["cycle"]) < 0.3
+
+
 def test_noise_seldom_has_any_cycle():
     data = monthly_panel([180] * 40)
     assert (tsf.decompose(data).to_frame().groupby("unique_id").cycle.std() > 0).mean() <= 0.1

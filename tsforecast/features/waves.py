@@ -48,7 +48,7 @@ class Waves:
         self.phase[rows.series] = np.angle(wave) - speed * rows.origin
 
 
-def _regress(values: Floats, basis: Floats) -> tuple[Floats, Floats]:
+def _regress(values: Floats, basis: Floats) -> tuple[np.ndarray, Floats]:
     """Least squares of each row on its own (steps, terms) basis: the coefficients, and residuals (0 in gaps)."""
     basis, values = basis * ~np.isnan(values)[..., None], np.nan_to_num(values)[..., None]
     terms = np.linalg.solve(basis.mT @ basis + 1e-12 * np.eye(basis.shape[-1]), basis.mT @ values)

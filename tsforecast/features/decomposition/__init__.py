@@ -54,10 +54,11 @@ def decompose(
         _describe(panel, periods, parts)
     if log:
         parts = [_in_units(part, panel.values[a:b]) for part, a, b in zip(parts, panel.start, panel.stop, strict=True)]
+    is_plain = isinstance(data, pd.Series) or np.ndim(data) == 1
     index = data.index if isinstance(data, pd.Series | pd.DataFrame) else dataset.table.index
     # Here gaps are bridged from both sides and nothing is forecast, so what the loader says of them does not hold.
     notes = [sentence.partition(" Gaps keep")[0] for sentence in notes if not sentence.startswith("Empty rows follow")]
-    return Decomposition(dataset, parts, periods, notes, index, keyed=isinstance(data, pd.DataFrame) or len(panel) > 1)
+    return Decomposition(dataset, parts, periods, notes, index, keyed=not is_plain)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,7 +70,7 @@ class Decomposition:
     periods: tuple[float, ...]
     notes: list[str]
     index: pd.Index
-    keyed: bool
+    keyed: bool  # whether the input was a table, whose id and time columns are given back
 
     def to_frame(self, seasons: bool = False) -> pd.DataFrame:
         """The input's rows and index: a table's id and time columns, then observed, trend, cycle, seasonal, residual.
@@ -84,8 +85,9 @@ class Decomposition:
         frame = pd.DataFrame({name: np.append(np.concatenate(rows), np.nan)[places] for name, rows in columns.items()})
         frame.loc[~inside, ["observed", "residual"]] = np.nan
         same_rows = len(table) == len(self.index)  # a wide table comes back long
-        if self.keyed and not (same_rows and self.index.nlevels > 1 and names.time in self.index.names):
-            keys = table[[*names.ids, names.time]].reset_index(drop=True)
+        if self.keyed:
+            in_index = self.index.names if same_rows else []
+            keys = table[[name for name in (*names.ids, names.time) if name not in in_index]].reset_index(drop=True)
             if clash := [name for name in keys if name in frame]:
                 raise DataError(f"The result has its own column called {clash[0]!r}. Rename that column of the data.")
             frame = pd.concat([keys, frame], axis=1)

@@ -10,7 +10,7 @@ import numpy as np
 from tsforecast.core.arrays import Floats
 from tsforecast.core.panel import Panel
 from tsforecast.core.steps import YEAR_DAYS
-from tsforecast.features.shapes import Shape, fit_shapes, is_curve
+from tsforecast.features.shapes import Shape, fit_shapes, is_curve, without_seasons
 
 Band = tuple[float, float] | Literal["auto"] | None
 
@@ -51,8 +51,8 @@ def split(panel: Panel, row: int, periods: tuple[float, ...], cycle: Band = "aut
         first_tick=panel.first_tick[series] + panel.start[row] - panel.bounds[series],
         axis=replace(panel.axis, phase=panel.axis.phase[series]),
     )
-    if panel.given_periods is None:
-        periods = tuple(shape.period for shape in fit_shapes(alone, periods) if not _is_cycle(alone, shape))
+    if panel.given_periods is None and any(is_curve(alone, period) for period in periods):
+        periods = tuple(shape.period for shape in _fixed_shapes(alone, periods) if not _is_cycle(alone, shape))
     band = _default_band(alone, periods) if cycle == "auto" else cycle
     parts = _split(alone, periods, band)
     for _ in range(_ROBUST_ROUNDS if robust else 0):
@@ -85,7 +85,7 @@ def _split(row: Panel, periods: tuple[float, ...], band: tuple[float, float] | N
 
     values, seen = row.values, np.flatnonzero(~np.isnan(row.values))
     # Fixed shapes follow the clock through holidays and clock changes, and bridge gaps; STL adds how they change.
-    seasons = _fixed_seasons(row, periods)
+    seasons = {shape.period: shape.at(row, row.first_tick, row.lengths) for shape in _fixed_shapes(row, periods)}
     rest = np.interp(np.arange(len(values)), seen, (values - sum(seasons.values()))[seen])
     changing = [period for period in periods if not is_curve(row, period) and len(values) >= _CHANGING_SEASON * period]
     for period, change in zip(changing, _stl(rest - rest[0], changing), strict=True):
@@ -93,21 +93,17 @@ def _split(row: Panel, periods: tuple[float, ...], band: tuple[float, float] | N
     return Parts(values, *trend_and_cycle(values - sum(seasons.values()), band), seasons, band)
 
 
-def _fixed_seasons(row: Panel, periods: tuple[float, ...]) -> dict[float, Floats]:
+def _fixed_shapes(row: Panel, periods: tuple[float, ...]) -> list[Shape]:
     """Found again without a first guess at the trend, whose bends would otherwise pass for part of a long season."""
-    time, seen = np.arange(len(row.values)), np.flatnonzero(~np.isnan(row.values))
-
-    def seasons(values: Floats) -> dict[float, Floats]:
-        shapes = fit_shapes(row.with_values(values).with_rows(row.series, seen[:1], row.stop), periods)
-        return {shape.period: shape.at(row, row.first_tick, row.lengths) for shape in shapes}
-
     if not periods:
-        return {}
-    values, bends = row.values - row.values[seen[0]], min(int(len(seen) / periods[-1]) + 1, 5)
-    found = seasons(values)
+        return []
+    time, seen = np.arange(len(row.values)), np.flatnonzero(~np.isnan(row.values))
+    row = row.with_values(row.values - row.values[seen[0]]).with_rows(row.series, seen[:1], row.stop)
+    shapes, bends = fit_shapes(row, periods), min(int(len(seen) / periods[-1]) + 1, 5)
     for _ in range(2):
-        found = seasons(values - np.polynomial.Legendre.fit(seen, (values - sum(found.values()))[seen], bends)(time))
-    return found
+        trend = np.polynomial.Legendre.fit(seen, without_seasons(row, shapes).values[seen], bends)(time)
+        shapes = fit_shapes(row.with_values(row.values - trend), periods)
+    return shapes
 
 
 def _stl(values: Floats, periods: list[float]) -> Floats:
