@@ -16,7 +16,7 @@ from tsforecast.features.waves import Waves
 from tsforecast.models.base import Forecaster
 
 # How fast the level, the slope and the seasons follow new values.
-_GAINS = np.array(list(product((0.003, 0.03, 0.1, 0.25, 0.5, 0.75, 1.0), (0.0, 0.1), (0.02, 0.1, 0.3))))
+_GAINS = np.array(list(product((0.003, 0.03, 0.1, 0.25, 0.5, 0.75, 1.0), (0.0, 0.1), (0.02, 0.08, 0.2, 0.4))))
 _PERSISTENCES = np.array([0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98])
 _DAMPING = 0.9
 _MOST_SCORED = 5_000
