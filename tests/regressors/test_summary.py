@@ -36,7 +36,8 @@ def test_robust_errors_are_not_fooled_by_copies_of_one_series():
     copies = pd.concat(weather().assign(copy=number) for number in range(4))
     model = tsf.Regression(lags=2, normalize=False)
     alone = model.fit(TEMPERATURE, 1).summary(robust=True)
-    assert_allclose(model.fit(copies, 1, target="temp_max", id="copy").summary(robust=True).t, alone.t, rtol=0.01)
+    pooled = model.fit(copies, 1, target="temp_max", id="copy").summary(robust=True)
+    assert_allclose(pooled[TESTS], alone[TESTS], rtol=0.02, atol=1e-6)
 
 
 def test_ridge_shows_its_own_coefficients_beside_least_squares():

@@ -77,7 +77,8 @@ def _robust(times: Ints, overlap: int) -> dict[str, Any]:
     lags = max(int(4 * (len(distinct) / 100) ** (2 / 9)), overlap)  # Newey and West (1994)
     if len(distinct) == len(times):
         return {"cov_type": "HAC", "cov_kwds": {"maxlags": lags}}
-    return {"cov_type": "hac-groupsum", "cov_kwds": {"maxlags": lags, "time": order}}
+    # The correction counts series by where time restarts, which leaves no degrees of freedom for rows in time order.
+    return {"cov_type": "hac-groupsum", "cov_kwds": {"maxlags": lags, "time": order, "df_correction": False}}
 
 
 def significant(products: Floats, rows: int, level: float) -> Bools:
