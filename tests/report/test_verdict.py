@@ -49,6 +49,15 @@ def test_too_few_separate_origins_cannot_tell(folds):
     assert "cannot tell" in verdict and "real win" not in verdict and "held" not in verdict
 
 
+def test_a_steady_runner_up_is_named_when_the_best_score_could_be_luck():
+    backtest = tsf.backtest(np.arange(60.0), 1, models={"erratic": "mean", "steady": "sma"}, origins=8, levels=())
+    actual, forecasts = backtest.outcome.folds.actual, backtest.outcome.forecasts
+    forecasts["erratic"]["forecast"] = actual + np.array([[0], [0], [0], [0], [0], [0], [0], [6]])
+    forecasts["steady"]["forecast"] = actual + 0.9  # naive misses by 1
+    assert backtest.winner == "erratic"
+    assert "could be luck" in backtest.verdict() and "lead of steady is a real win" in backtest.verdict()
+
+
 def test_the_baseline_wins_a_tie():
     backtest = tsf.backtest(np.full(60, 5.0), 2, models=["drift", "mean"])
     assert backtest.winner == "naive"

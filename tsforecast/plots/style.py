@@ -132,7 +132,7 @@ def time_axis(ax: Axes, times: Any) -> np.ndarray:
 
 def value_axis(ax: Axes) -> None:
     """Whole values on the y axis, such as 1,250,000, with no offset or power of ten to be overlooked."""
-    ax.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
+    ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10], min_n_ticks=3)
     ax.yaxis.set_major_formatter(lambda value, _: f"{value + 0:,.12g}".replace("-", "−"))
 
 

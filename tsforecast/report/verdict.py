@@ -47,9 +47,13 @@ def verdict(findings: Findings) -> Verdict:
         sentences = [f"Use {winner}, which {error}.", f"{lead}, a real win that luck is unlikely to explain {test}."]
     else:
         kind, headline = "luck", f"No clear win over the {baseline} baseline"
+        advice = f"so {baseline} may do just as well"
+        if len(steadier := findings.significance.query("beats_baseline").index):
+            headline = f"{winner} scores best, but only a runner-up clearly beats the {baseline} baseline"
+            advice = f"while the smaller lead of {steadier[0]} is a real win, which makes it the safer choice"
         sentences = [
             f"The best score goes to {winner}, which {error}.",
-            f"{lead}, but that could be luck {test}, so {baseline} may do just as well.",
+            f"{lead}, but that could be luck {test}, {advice}.",
         ]
     return Verdict(kind, headline, sentences + _intervals(findings))
 
