@@ -42,26 +42,35 @@ def scaling_period(panel: Panel) -> int:
 def has_season(values: Floats, period: float, shorter: int = 1) -> bool:
     """Whether the pattern within a period recurs from cycle to cycle, beyond any season of length `shorter`.
 
-    An F test on the changes between positions, which is as fair to a random walk as to noise. Long periods are
-    averaged into a few bins first, since a slow swing is lost in step-to-step changes.
+    The test is on changes, which is as fair to a random walk as to noise. A long period is averaged into a few bins
+    first, since a slow swing is lost in step-to-step changes.
     """
-    from scipy.special import fdtrc
-
     cycles = min(int(len(values) / period), _MOST_CYCLES)
-    if shorter > 1 and period % shorter == 0:
-        bins = int(period // shorter)
-    else:
-        bins = int(period) if period <= 2 * _BINS else _BINS
+    nested = shorter > 1 and period % shorter == 0 and period / shorter <= _BINS
+    bins = int(period // shorter) if nested else int(period) if period <= 2 * _BINS else _BINS
     width = int(period / bins) // shorter * shorter or shorter
     first = (len(values) - np.arange(cycles * bins, 0, -1) * period / bins).astype(int)
-    means = finite_mean(values.take(first[:, None] + np.arange(width), mode="clip"), axis=1)
-    changes = np.diff(means, prepend=np.nan).reshape(cycles, bins)
+    blocks = values.take(first[:, None] + np.arange(width), mode="clip")
+    if _recurs(finite_mean(blocks, axis=1), bins):
+        return True
+    # Weekends may differ from weekdays in the shape of the day alone, so look at the times of day that vary most.
+    if nested:
+        shapes = blocks - finite_mean(blocks, axis=1)[:, None]
+        return _recurs(shapes[:, np.nan_to_num(finite_mean(np.diff(shapes, axis=0) ** 2, axis=0)).argmax()], bins)
+    return False
+
+
+def _recurs(values: Floats, period: int) -> bool:
+    """An F test of whether the change into each position of the period depends on the position."""
+    from scipy.special import fdtrc
+
+    changes = np.diff(values, prepend=np.nan).reshape(-1, period)
     pattern, counts = finite_mean(changes, axis=0), np.isfinite(changes).sum(axis=0)
     between = np.nansum(counts * (pattern - finite_mean(changes)) ** 2)
-    within, freedom = np.nansum((changes - pattern) ** 2), counts.sum() - bins
-    if freedom < 1 or between <= 1e-18 * np.nansum(changes**2):
+    within, freedom = np.nansum((changes - pattern) ** 2), counts.sum() - period
+    if freedom < 1 or between <= 1e-18 * np.nansum(changes**2) + 1e-26 * np.nansum(values**2):
         return False
-    return bool(within == 0 or fdtrc(bins - 1, freedom, between / (bins - 1) / (within / freedom)) < _SIGNIFICANCE)
+    return bool(within == 0 or fdtrc(period - 1, freedom, between / (period - 1) / (within / freedom)) < _SIGNIFICANCE)
 
 
 def _strongest_repeat(series: list[Floats]) -> tuple[float, ...]:

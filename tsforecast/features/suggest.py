@@ -5,21 +5,29 @@ import numpy as np
 from tsforecast.core.panel import Panel
 from tsforecast.features.window import Window
 
-_LONGEST_DENSE = 200
+LONGEST_DENSE = 200  # a longer period gets lags only around its own length, and a year gets none
+MANY_SERIES = 10
 
 
-def suggest_window(panel: Panel, horizon: int, periods: tuple[float, ...]) -> Window:
-    """Lags that reach back over the confirmed `periods`, as far as the history can support."""
-    typical = int(np.median(panel.lengths))
-    room = max(typical // 3 if len(panel) < 10 else typical * 2 // 3, 1)
-    cycles = panel.axis.cycles
-    smooth = [p for p in periods if p > _LONGEST_DENSE and cycles.get(p, "year") == "year"]
+def suggest_window(panel: Panel, horizon: int, periods: tuple[float, ...], flexible: bool) -> Window:
+    """Lags that reach back over the confirmed `periods`, as far as the history can support.
+
+    A `flexible` regressor can learn from windows that reach before a series' start, and from times of day.
+    """
+    typical, cycles = int(np.median(panel.lengths)), panel.axis.cycles
+    room = max(typical * 2 // 3 if flexible and len(panel) >= MANY_SERIES else typical // 3, 1)
+    smooth = [p for p in periods if p > LONGEST_DENSE and cycles.get(p, "year") == "year"]
     lagged = [round(p) for p in periods if p not in smooth]
-    recent = max([8, *(3 * p if p <= 12 else 2 * p if p <= 60 else p for p in lagged if p <= _LONGEST_DENSE)])
+    dense = [p for p in lagged if p <= LONGEST_DENSE]
+    recent = max([8, *(4 * p if p <= 7 else 3 * p if p <= 12 else p + min(p, dense[0]) for p in dense)])
+    if not periods and len(panel) >= MANY_SERIES:
+        recent = max(recent, min(2 * horizon, 56))
     lags = set(range(1, recent + 1))
-    for period in lagged:
-        if period > _LONGEST_DENSE:
-            lags |= set(range(1, 25)) | set(range(max(period - min(horizon, 96) + 1, 1), period + 2))
-    chosen = sorted(lag for lag in lags if lag <= room)
-    fourier = {p: 2 for p in periods if p in smooth or round(p) > room}
-    return Window(chosen, fourier=fourier)
+    for period in set(lagged) - set(dense):
+        lags |= set(range(1, 25)) | set(range(period - min(horizon, 96) + 1, period + 2))
+    fourier = {p: 3 for p in periods if p in smooth or round(p) > room}
+    if flexible and "day" in cycles.values():
+        fourier |= {p: 4 for p in periods if p not in smooth}
+    # Slow swings about a yearly curve are cheaper to see in a few means than in many lags.
+    rolling = [size for size in (30, 365) if smooth and panel.axis.rule.days == 1 and size <= room // 2]
+    return Window(sorted(lag for lag in lags if lag <= room), rolling=rolling, fourier=fourier)

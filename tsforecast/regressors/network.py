@@ -8,14 +8,16 @@ import numpy as np
 
 from tsforecast.core.compiled import kernel
 
-_DECAY = 0.05
-
 
 class Network:
     """All weights live in one flat array, so a step of the optimiser or a snapshot is a single operation."""
 
-    def __init__(self, sizes: list[int], skip: np.ndarray, rng: np.random.Generator) -> None:
-        """`sizes` runs from inputs to outputs. The network starts out as the linear model `skip`."""
+    def __init__(self, sizes: list[int], skip: np.ndarray, decay: float, rng: np.random.Generator) -> None:
+        """`sizes` runs from inputs to outputs. The network starts out as the linear model `skip`.
+
+        Each step shrinks the weights by `decay` times the learning rate.
+        """
+        self.decay = decay
         self.shapes = [*pairwise(sizes), (sizes[0], sizes[-1]), *((size,) for size in sizes[1:])]
         self.weights = np.zeros(sum(np.prod(shape) for shape in self.shapes), np.float32)
         layers, direct, _ = self._parts(self.weights)
@@ -29,7 +31,7 @@ class Network:
         """In the precision of X."""
         return self._forward(X, *self._parts(self.weights.astype(X.dtype, copy=False)))[-1]
 
-    def train(self, X: np.ndarray, Y: np.ndarray, observed: np.ndarray, batches: np.ndarray, rates: np.ndarray) -> None:
+    def train(self, X: np.ndarray, Y: np.ndarray, weight: np.ndarray, batches: np.ndarray, rates: np.ndarray) -> None:
         """One step for each row of `batches`, at the matching learning rate."""
         layers, direct, biases = self._parts(self.weights)
         layer_slopes, direct_slope, bias_slopes = self._parts(self.optimiser[0])
@@ -37,7 +39,7 @@ class Network:
         for batch, rate in zip(batches, rates, strict=True):
             *inputs, output = self._forward(X[batch], layers, direct, biases)
             # A rounded tip keeps the loss from rattling around an exact fit.
-            slope = np.clip((output - Y[batch]) * 20, -1, 1) * observed[batch]
+            slope = np.clip((output - Y[batch]) * 20, -1, 1) * weight[batch]
             np.matmul(inputs[0].T, slope, out=direct_slope)
             for depth in reversed(range(len(layers))):
                 np.matmul(inputs[depth].T, slope, out=layer_slopes[depth])
@@ -47,7 +49,7 @@ class Network:
                     slope *= inputs[depth] > 0
             self.steps += 1
             unbiased = np.sqrt(1 - 0.99**self.steps) / (1 - 0.9**self.steps)
-            _adam(self.weights, *self.optimiser, np.float32(rate * unbiased), np.float32(1 - rate * _DECAY))
+            _adam(self.weights, *self.optimiser, np.float32(rate * unbiased), np.float32(1 - rate * self.decay))
 
     def _parts(self, flat: np.ndarray) -> tuple[list[np.ndarray], np.ndarray, list[np.ndarray]]:
         """Views of the layers' matrices, the skip matrix and the biases."""

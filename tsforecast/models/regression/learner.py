@@ -72,6 +72,14 @@ def learn(plan: Plan, panel: Panel, rows: Panel, steps: list[int]) -> Learner | 
         )
         learner = Learner(estimator, np.array(names)[kept].tolist(), rounds, kept, gain)
     y = Y.astype(int) if panel.classes else learner.rounded(np.nan_to_num(Y) if plan.masks else Y)
-    mask = {"observed": ~np.isnan(Y)} if plan.masks else {}
+    mask = {"target_weight": _weights(plan, X, Y)} if plan.masks else {}
     estimator.fit(learner.columns(X), y if len(steps) > 1 else y[:, 0], **mask)
     return learner
+
+
+def _weights(plan: Plan, X: Floats, Y: Floats) -> Floats:
+    """Zero for missing targets. The rest count as they would in MASE, so a quiet window's errors are not blown up."""
+    if not plan.design.context:
+        return ~np.isnan(Y) * 1.0
+    size = ratio(1.0, X[:, [plan.design.seasonal_change_column]], 1.0)
+    return ~np.isnan(Y) * np.clip(size / np.median(size), 0.25, 4)

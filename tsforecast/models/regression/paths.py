@@ -3,25 +3,26 @@
 import numpy as np
 
 from tsforecast.core.arrays import Bools, Floats
-from tsforecast.core.panel import Moments, Panel
+from tsforecast.core.panel import Panel
+from tsforecast.features.design import LongRun
 from tsforecast.models.regression.learner import Learner
 from tsforecast.models.regression.plan import Plan
 
 
 def forecast(plan: Plan, learners: list[Learner], rows: Panel, horizon: int) -> Floats:
     """(rows, horizon), with NaN in the rows that exploded. `rows` has no gaps."""
-    moments = rows.moments() if plan.design.relative else None
-    result = (_direct if plan.direct else _recursive)(plan, learners, rows, horizon, moments)
+    long_run = plan.design.long_run(rows) if plan.design.relative else None
+    result = (_direct if plan.direct else _recursive)(plan, learners, rows, horizon, long_run)
     # Only a known covariate can justify a jump far outside the history.
-    if moments is not None and not (plan.direct and rows.known.names):
-        result[_exploded(rows, result, moments)] = np.nan
+    if plan.design.relative and not (plan.direct and rows.known.names):
+        result[_exploded(rows, result)] = np.nan
     return result
 
 
-def _direct(plan: Plan, learners: list[Learner], rows: Panel, horizon: int, moments: Moments | None) -> Floats:
+def _direct(plan: Plan, learners: list[Learner], rows: Panel, horizon: int, long_run: LongRun | None) -> Floats:
     parts = []
     for learner, steps in zip(learners[:horizon], plan.steps, strict=False):
-        X, centre, scale = plan.design.inputs(rows, steps, moments)
+        X, centre, scale = plan.design.inputs(rows, steps, long_run)
         if rows.classes:
             parts.append(learner.probabilities(X, len(rows.classes))[:, None])
         else:
@@ -29,7 +30,7 @@ def _direct(plan: Plan, learners: list[Learner], rows: Panel, horizon: int, mome
     return np.concatenate(parts, axis=1)[:, :horizon]
 
 
-def _recursive(plan: Plan, learners: list[Learner], rows: Panel, horizon: int, moments: Moments | None) -> Floats:
+def _recursive(plan: Plan, learners: list[Learner], rows: Panel, horizon: int, long_run: LongRun | None) -> Floats:
     features = plan.design.features
     # An EMA has forgotten, to the last bit, what lies 20 spans back.
     depth = max([features.depth, *(int(20 * span) + 1 for span in features.spans)])
@@ -40,15 +41,16 @@ def _recursive(plan: Plan, learners: list[Learner], rows: Panel, horizon: int, m
     failed = np.zeros(len(rows), bool)
     for step in range(horizon):
         history = rolled.with_rows(rows.series, starts, ends + step)
-        X, centre, scale = plan.design.inputs(rows, [step + 1], moments, history)
+        X, centre, scale = plan.design.inputs(rows, [step + 1], long_run, history)
         values = (centre + scale * learners[0].predict(X))[:, 0]
         failed |= ~(np.abs(values) < 1e150)  # one runaway row must not stop the estimator from serving the rest
         path[:, depth + step] = np.where(failed, 0, values)
     return np.where(failed[:, None], np.nan, path[:, depth:])
 
 
-def _exploded(rows: Panel, forecasts: Floats, moments: Moments) -> Bools:
+def _exploded(rows: Panel, forecasts: Floats) -> Bools:
     """Rows whose path leaves the history's range by more than that range again, beyond what its trend explains."""
+    moments = rows.moments()
     trend = 4 * np.abs(rows.last() - moments.mean) / rows.lengths
     reach = (moments.high - moments.low) * (10 if rows.known.names else 1)
     allowed = reach[:, None] + trend[:, None] * np.arange(1, forecasts.shape[1] + 1)

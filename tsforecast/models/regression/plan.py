@@ -14,17 +14,17 @@ from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.features.design import Design
 from tsforecast.features.seasons import confirmed_periods
-from tsforecast.features.suggest import suggest_window
+from tsforecast.features.suggest import LONGEST_DENSE, MANY_SERIES, suggest_window
 from tsforecast.features.window import Window
 from tsforecast.regressors.linear import Linear
 
 MOST_WINDOWS = 100_000
-_MOST_CELLS = 20_000_000  # of a training matrix
+_MOST_CELLS = 16_000_000  # of a training matrix
 _WILD = 30  # window scales a step; such a target is a break in the series, and would swamp the rest
 
 
 class Table(NamedTuple):
-    """Training rows, oldest first. `Y` is (rows, steps), with NaN only if the estimator takes a mask."""
+    """Training rows, oldest first. `Y` is (rows, steps), with NaN only if the estimator can weigh each target."""
 
     X: Floats
     Y: Floats
@@ -45,26 +45,24 @@ class Plan:
     def of(
         cls, panel: Panel, horizon: int, estimator: Any, window: Window | None, strategy: str, normalize: bool
     ) -> Plan:
+        masks = has_fit_parameter(estimator, "target_weight")
         periods = confirmed_periods(panel) if window is None or panel.has_gaps else ()
-        if window is None:
-            window = Window(3) if panel.classes else suggest_window(panel, horizon, periods)
-        design = Design(window.features(panel), panel, normalize)
+        period = round(periods[0]) if periods and periods[0] <= LONGEST_DENSE else 1
+        chosen = window or (Window(3) if panel.classes else suggest_window(panel, horizon, periods, flexible=masks))
+        design = Design(chosen.features(panel), panel, normalize, 1 if window else period, context=masks)
         if not design.names(panel, [1]):
             raise ValueError("The window has no features. Give it at least one lag.")
         least = design.features.depth
-        if normalize:
-            # With many series there is enough to learn from windows that reach before a series' start, too.
-            least = max(min(least, 3 if len(panel) >= 10 else int(panel.lengths.max()) // 2), 2)
+        if normalize:  # windows may reach before a series' start, where there is no other way or enough to learn that
+            least = max(min(least, 3 if masks and len(panel) >= MANY_SERIES else int(panel.lengths.max()) // 2), 2)
 
         at_once = get_tags(estimator).target_tags.multi_output and not panel.classes
         windows, complete = (np.maximum(panel.lengths - least - ahead + 1, 0).sum() for ahead in (1, horizon))
         enough = complete >= max(windows / 4, 2 * len(design.features.lags))
         direct = bool(panel.classes or strategy == "direct" or (strategy == "auto" and at_once and enough))
-        masks = has_fit_parameter(estimator, "observed")
         joint = at_once and (masks or ((normalize or isinstance(estimator, Linear)) and not panel.known.names))
         ahead = list(range(1, horizon + 1))
         steps = [[1]] if not direct else [ahead] if joint else [[step] for step in ahead]
-        period = round(periods[0]) if periods and periods[0] < 200 else 1
         return cls(estimator, design, direct, steps, least, period, masks)
 
     def most_windows(self, panel: Panel) -> int:

@@ -55,8 +55,8 @@ def summarise(model: Regression, panel: Panel, step: int = 1, robust: bool = Fal
 def _in_data_units(design: Design, learner: Learner, rows: Panel, steps: list[int]) -> tuple[Floats, Floats]:
     """(A, b) such that A @ coefficients + b, intercept first, are in the target's units for a unit of each feature.
 
-    The fit is (y - c) / s = a + sum(b * (x - c) / s) + ..., where c is the mean of the lags and s the window's scale.
-    Times s, that gives each x its b, and shares the rest, 1 - sum(b), among the lags through c. Where a conversion
+    The fit is (y - c) / s = a + sum(b * (x - c) / s) + ..., where c is the window's centre and s its scale.
+    Times s, that gives each x its b, and shares the rest, 1 - sum(b), among the lags in c. Where a conversion
     differs between windows or series, the median is used; it cancels out of the t statistic.
     """
     features, names, series = design.features, design.names(rows, steps), np.unique(rows.series)
@@ -73,10 +73,8 @@ def _in_data_units(design: Design, learner: Learner, rows: Panel, steps: list[in
         ]
     ).reshape(len(names))
     matrix = np.diag(np.append(scale, (units if learner.kept is None else units[learner.kept]) * learner.gain))
-    shift, n_lags = np.zeros(len(matrix)), len(features.lags)
-    is_level = [True] * n_lags + [name != "std" for name, _ in features.rolling] + [True] * len(features.spans)
-    lags, share = slice(1, n_lags + 1), ratio(1.0, n_lags)
-    matrix[lags, 1 + np.flatnonzero(is_level)] -= share
+    shift, lags, share = np.zeros(len(matrix)), slice(1, design.anchor + 1), ratio(1.0, design.anchor)
+    matrix[lags, 1 + np.flatnonzero(design.is_level)] -= share
     shift[lags] = share
     return matrix, shift
 
@@ -117,7 +115,7 @@ def draw_tree(model: Regression, panel: Panel, depth: int, step: int, ax: Any) -
 
     caption = f"Shaded boxes give the forecast for step {step}."
     if model.plan_.design.relative:
-        caption += " Values are relative: 0 is the window's mean, and 1 about its mean deviation."
+        caption += " Values are relative: 0 is the window's recent level, and 1 about its typical change."
     elif model.normalize:
         caption += " A lag's column is 1 for that class, and covariates are centred and scaled."
     return plot_tree(tree, learner.names, outcome, depth, caption, ax)
