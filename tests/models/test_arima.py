@@ -155,6 +155,12 @@ def test_a_series_with_no_two_values_in_a_row_is_still_modelled():
     np.testing.assert_allclose(forecast(fit(tsf.ARIMA(), table)), 0.5 * t[-HORIZON:], atol=0.3)
 
 
+def test_a_gap_longer_than_the_searched_stretch_does_not_hide_the_history():
+    y = np.append(50 + np.random.default_rng(0).normal(size=200), np.full(2_000, np.nan))
+    y[-HORIZON - 1] = 50
+    np.testing.assert_allclose(forecast(fit(tsf.ARIMA(), pd.DataFrame({"t": np.arange(2_200), "y": y}))), 50, atol=0.5)
+
+
 @pytest.mark.parametrize("model", [tsf.ARIMA(), tsf.ARIMA((2, 0, 1))], ids=["automatic", "given"])
 def test_constant_and_collinear_covariates_change_nothing(model):
     table, _, _ = simulate(*CASES[1], 120, gaps=True, covariates=True)

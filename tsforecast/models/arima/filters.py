@@ -16,7 +16,7 @@ _SETTLED = 1e-11
 
 @kernel
 def arma(form: Ints, terms: Floats) -> Floats:
-    """(3, states + 1): the AR and MA lag polynomials, and the covariance of the stationary state with its first entry."""
+    """(3, states + 1): the AR and MA lag polynomials, and the first row of the stationary state's covariance."""
     period = form[PERIOD]
     p, q = form[AR] + period * form[SEASONAL_AR], form[MA] + period * form[SEASONAL_MA]
     size = max(p, q + 1)
@@ -176,7 +176,7 @@ def add_forecasts(
     """Add the weighted forecasts of one series' candidates to `result`, (stops, horizon), in one pass each."""
     column, white, paths = np.empty((1, len(errors))), np.empty((1, len(errors))), np.empty(result.shape)
     for k in range(len(weights)):
-        if weights[k] > 0:
+        if weights[k] != 0:
             degree = forms[k, DIFFERENCES] + forms[k, SEASONAL_DIFFERENCES]
             # Starting from zero suits the diffuse prior, and makes the first forecasts of a row naive.
             offset = errors[0] if degree else 0.0

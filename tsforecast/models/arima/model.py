@@ -177,7 +177,7 @@ class ARIMA(Forecaster):
                 design = self._design(panel, row, len(values))
                 design[len(self.known_names_) :][observations[row] < 2 * cycles] = 0  # not yet seen to repeat
                 fit = Fit._make(field[panel.series[row]] for field in self.fit_)
-                select(values, design, len(cycles), self.low_, self.high_, fit.terms.shape[-1], fit)
+                select(values, design, len(cycles), self.low_, self.high_, fit)
 
         in_chunks(work, len(panel), _chunk_size(panel))
 

@@ -19,11 +19,13 @@ from tsforecast.models.arima.filters import (
 from tsforecast.models.arima.likelihood import maximise, search
 
 KEPT = 6
-_SEARCHED_STEPS = 1_500
+_SEARCHED_VALUES = 1_500
 # The 10% point for a first difference. A second extrapolates the latest slope for ever, so it needs far more evidence.
 _KPSS_LIMITS = (0.347, 1.2)
 _STRONG_SEASON = 0.4
-_TEMPER = 4
+_TEMPER = 4  # Akaike's 2 trusts the winner more than forecasts bear out
+# A lone AR term stands in for the unknown form, so that a trend or a random walk cannot distort the first slopes.
+_STAND_IN = np.array([1, 0, 0, 0, 1, 0, 0, 1])
 
 
 class Fit(NamedTuple):
@@ -40,39 +42,37 @@ class Fit(NamedTuple):
     centres: Floats  # of the regressors; they stand in for unknown values
 
 
-def select(values: Floats, design: Floats, waves: int, low: Ints, high: Ints, width: int, fit: Fit) -> None:
+def select(values: Floats, design: Floats, waves: int, low: Ints, high: Ints, fit: Fit) -> None:
     """Fill `fit` with the best forms from `low` to `high`. The last `waves` rows of `design` are Fourier pairs."""
+    given, width = np.array_equal(low, high), fit.terms.shape[-1]
+    slopes, scales = np.zeros(len(design)), np.ones(len(design))
     if len(design):
         covered = np.where(np.isnan(design).any(axis=0), np.nan, values)
         values = covered if 2 * np.isfinite(covered).sum() > np.isfinite(values).sum() else values
-        fit.centres[:] = np.nan_to_num(finite_mean(design, axis=1))
-        design = np.nan_to_num(design - fit.centres[:, None])
-    centre = values[np.isfinite(values)][0]
+        least = np.fmin.reduce(design, axis=1)  # averaging the excess leaves a constant column exactly zero
+        fit.centres[:] = np.nan_to_num(least + finite_mean(design - least[:, None], axis=1))
+        design, scales = _standardised(np.nan_to_num(design - fit.centres[:, None]))
+    observed = np.flatnonzero(np.isfinite(values))
+    recent, centre = slice(observed[-_SEARCHED_VALUES:][0], None), values[observed[0]]
     series, scale = _standardised(values - centre)
-    errors, slopes, scales = series, np.zeros(len(design)), np.ones(len(design))
-    given = np.array_equal(low, high)
     if len(design):
-        design, scales = map(np.array, zip(*map(_standardised, design), strict=True))
-        # A lone AR term stands in for the unknown form, so that a trend or a random walk cannot distort the slopes.
-        plain = np.array([1, 0, 0, 0, 1, 0, 0, 1])
-        errors = series - _slopes(series, design, waves, plain, np.ones((4, width))) @ design
-    low, high = _settle_differencing(errors[-_SEARCHED_STEPS:], low, high)
-    if not (low[DIFFERENCES] + low[SEASONAL_DIFFERENCES] or high[CONSTANT]):
-        # With no constant and no differencing, zero is a level that the model relies on.
+        slopes = _slopes(series, design, waves, _STAND_IN, np.ones((4, width)))
+    low, high = _settle_differencing((series - slopes @ design)[recent], low, high)
+    differenced = low[DIFFERENCES] + low[SEASONAL_DIFFERENCES] > 0
+    if not (differenced or high[CONSTANT]):  # nothing absorbs a shift, so the centring is undone
         series, design = series + centre / scale, design + (fit.centres / scales)[:, None]
-        errors, centre, origin = errors + centre / scale, 0.0, np.zeros(len(design))
-    else:
-        origin = fit.centres
 
-    columns, exact = _columns(errors[-_SEARCHED_STEPS:], design[:0, -_SEARCHED_STEPS:], high, least_share=0.5)
+    columns, exact = _columns((series - slopes @ design)[recent], design[:0, recent], high, least_share=0.5)
     scores, forms, free, terms, constants = search(columns, exact, low, high, width)
-    kept = np.argsort(scores, kind="stable")[: len(fit.weights)]
+    kept = np.argsort(scores, kind="stable")[: min(len(fit.weights), np.isfinite(scores).sum())]
+    if not len(kept):
+        fit.weights[0] = np.nan  # so that the forecast is NaN, and the fallback takes over
+        return
     if len(design):
         slopes = _slopes(series, design, waves, forms[kept[0]], free[kept[0]])
-        errors = series - slopes @ design
-    if given or len(design) or len(values) > _SEARCHED_STEPS or np.isnan(values).any():
-        for k in kept:
-            columns, exact = _columns(errors, design[:0], forms[k])
+    if given or len(design) or len(observed) > _SEARCHED_VALUES or len(observed) < len(values):
+        for k in kept:  # the search took short cuts
+            columns, exact = _columns(series - slopes @ design, design[:0], forms[k])
             constant = constants[k : k + forms[k, CONSTANT]]
             maximise(columns, exact, forms[k], free[k], terms[k], constant, 1e-6 if given else 0.05)
 
@@ -80,14 +80,15 @@ def select(values: Floats, design: Floats, waves: int, low: Ints, high: Ints, wi
     fit.forms[: len(kept)], fit.terms[: len(kept)] = forms[kept], terms[kept]
     fit.weights[: len(kept)] = weights / weights.sum()
     fit.slopes[:] = slopes * scale / scales
-    level = 0.0 if low[DIFFERENCES] + low[SEASONAL_DIFFERENCES] else centre - fit.slopes @ origin
-    fit.constants[: len(kept)] = constants[kept] * scale + level
+    shift = centre - fit.slopes @ fit.centres if high[CONSTANT] and not differenced else 0.0
+    fit.constants[: len(kept)] = constants[kept] * scale + shift
 
 
-def _standardised(values: Floats) -> tuple[Floats, float]:
+def _standardised(values: Floats) -> tuple[Floats, Floats]:
     """Rounded, so that the last digits, which depend on the data's units, cannot steer the search."""
-    scale = float(np.fmax.reduce(np.abs(values))) or 1.0
-    return np.rint(values * (2.0**32 / scale)) / 2.0**32, scale
+    scale = np.fmax.reduce(np.abs(values), axis=-1, keepdims=True)
+    scale[scale == 0] = 1
+    return np.rint(values / scale * 2.0**32) / 2.0**32, scale[..., 0]
 
 
 def _settle_differencing(values: Floats, low: Ints, high: Ints) -> tuple[Ints, Ints]:
