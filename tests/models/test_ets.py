@@ -104,6 +104,21 @@ def test_hourly_data_keeps_its_weekends():
     assert model.summary().periods.tolist() == ["24, 168"]
 
 
+@pytest.mark.parametrize("model", [tsf.ETS(), tsf.Theta()])
+@pytest.mark.parametrize("at", [100, 110, 115])
+def test_a_lone_spike_does_not_become_a_season(model, at):
+    y = 100 + 10 * np.sin(2 * np.pi * np.arange(120) / 12) + np.random.default_rng(0).normal(0, 2, 120)
+    y[at] += 500
+    assert np.ptp(ahead(model, monthly(y), 12)) < 80
+
+
+def test_nightly_zeros_do_not_drag_the_days_down():
+    sun = np.maximum(np.sin(2 * np.pi * np.arange(24) / 24), 0).round(3)
+    y = np.outer(np.random.default_rng(0).uniform(0.2, 1, 40), sun).ravel()
+    forecast = ahead(tsf.ETS(), pd.Series(y, pd.date_range("2024-01-01", periods=len(y), freq="h")), 168)
+    assert forecast.mean() == pytest.approx(y.mean(), rel=0.25)
+
+
 def test_daily_weather_follows_the_year():
     y = weather().set_index("date").temp_max
     forecast = ahead(tsf.ETS(), y[:-365], 365)

@@ -16,6 +16,7 @@ Periods = float | Sequence[float] | None
 
 LEAST_FACTOR = 0.01
 _MEMORY = 0.77  # the weight of a cycle beside the next one: seasons drift
+_SPIKE = 6  # in mean distances from the median of neighbouring cycles
 _LONGEST_EXACT = 2016  # a week of five-minute steps
 _CURVE_POSITIONS = 365
 
@@ -61,7 +62,7 @@ def learn_shapes(batch: Batch, periods: Sequence[float], relative: bool) -> tupl
         edges = np.append(0, np.cumsum(np.ceil(np.diff(batch.bounds) / period).astype(np.int64)))
         cycles = np.zeros((2, edges[-1], width(period)))
         _add_departures(values, batch.bounds, position, period, relative, edges, cycles[0], cycles[1])
-        shape = _recurring(ratio(cycles[0], cycles[1]), edges, is_curve(period))
+        shape = _recurring(_without_spikes(ratio(cycles[0], cycles[1]), edges), edges, is_curve(period))
         shapes.append(np.maximum(1 + shape, LEAST_FACTOR) if relative else shape)
         values = (np.divide if relative else np.subtract)(values, shapes[-1][run, position])
     return shapes, values
@@ -110,6 +111,17 @@ def _positions(panel: Panel, ticks: Ints, series: Ints, period: float) -> Ints:
     return (panel.axis.turn(ticks, series, period) * width(period) + 1e-6).astype(np.int64) % width(period)
 
 
+def _without_spikes(cycles: Floats, edges: Ints) -> Floats:
+    """Pull in values far from the median of three neighbouring cycles, so that a one-off does not recur."""
+    first, counts = edges[:-1], np.diff(edges)
+    middle = np.arange(len(cycles)).clip(np.repeat(first + 1, counts), np.repeat(edges[1:] - 2, counts))
+    before, centre, after = (cycles.take(middle + shift, axis=0, mode="clip") for shift in (-1, 0, 1))
+    excess = np.nan_to_num(cycles - centre.clip(np.minimum(before, after), np.maximum(before, after)))
+    excess[np.repeat(counts < 3, counts)] = 0
+    limit = np.repeat(_SPIKE * np.add.reduceat(np.abs(excess).mean(axis=1), first) / counts, counts)[:, None]
+    return cycles - excess + excess.clip(-limit, limit)
+
+
 def _recurring(cycles: Floats, edges: Ints, curve: bool) -> Floats:
     """A weighted mean of each run's cycles, shrunk by how much they disagree (James and Stein's estimator)."""
     first, counts = edges[:-1], np.diff(edges)
@@ -121,7 +133,8 @@ def _recurring(cycles: Floats, edges: Ints, curve: bool) -> Floats:
     visits = np.add.reduceat(seen, first, dtype=np.int64)
     repeats = ratio(visits.sum(axis=1), (visits > 0).sum(axis=1), 1.0)[:, None]
     scatter = np.abs(np.fft.rfft((cycles - np.repeat(mean, counts, axis=0)) * seen)) ** 2
-    noise = ratio(np.add.reduceat(scatter, first), repeats * (repeats - 1), np.inf)
+    worth = np.minimum(repeats, (1 + _MEMORY) / (1 - _MEMORY))  # the weighted cycles, counted as equal ones
+    noise = ratio(np.add.reduceat(scatter, first), worth * (repeats - 1), np.inf)
     harmonics = np.fft.rfft(mean)
     harmonics[:, 0] = 0
     power = np.abs(harmonics) ** 2

@@ -27,7 +27,7 @@ _ALPHAS = (0.02, 0.08, 0.16, 0.27, 0.4, 0.55, 0.75, 0.98)
 _GAMMAS = (0, 0.1, 0.25, 0.5)  # as shares of 1 - alpha
 # (beta / alpha, phi, start): no trend, two steady drifts, then trends that adapt ever faster and fade ever sooner.
 _STEADY = ((0, 1, 0), (0, 1, 0.5), (0, 1, 1))
-_DAMPED = ((0.03, 0.98, 1), (0.1, 0.95, 1), (0.1, 0.85, 0), (0.3, 0.85, 0), (0.6, 0.8, 0))
+_DAMPED = ((0.03, 0.98, 1), (0.12, 0.98, 1), (0.1, 0.85, 0), (0.3, 0.9, 0), (0.6, 0.8, 0))
 # A slow level with errors that fade (Taylor 2003), as in weather and load.
 _SLOW_ALPHAS = (0.001, 0.007, 0.03, 0.1)
 _RHOS = (0.55, 0.75, 0.88, 0.96)

@@ -137,8 +137,8 @@ class ETS(Forecaster):
             deviance = 2 / power * _errors(batch)[:, None, None] * np.log(scores[:, :2] + 1e-9**power)
             deviance[:, 1] += 2 * (scores[:, 2] + np.add.reduceat(logs, first)[:, None])
         deviance[~np.isfinite(deviance)] = _UNSTABLE
-        deviance[low <= 0, 1] = _BARRED
-        np.copyto(deviance, _BARRED, where=(low < 0)[:, None, None] & (settings[:, None, :, SEASON] == MULTIPLICATIVE))
+        multiplies = (settings[:, None, :, SEASON] == MULTIPLICATIVE) | np.array([[False], [True]])
+        np.copyto(deviance, _BARRED, where=(low <= 0)[:, None, None] & multiplies)
         return deviance
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:

@@ -20,6 +20,7 @@ _ALPHA, _BETA, _GAMMA, _DELTA, _PHI, _RHO, _START, _SEASON = range(0, SETTINGS *
 _LEVEL, _SLOPE, _ERROR, _LOSS, _RELATIVE, _PRODUCT, _LOGS, _SIZE = range(
     SETTINGS * LANES, (SETTINGS + 8) * LANES, LANES
 )
+_OUTLIER = 12  # in mean absolute errors
 _TINY = 1e-100
 
 
@@ -75,7 +76,7 @@ def smooth(
                 seen += 1
                 if seen > 1:
                     offsets = np.uint64(at_main * LANES), np.uint64(at_short * LANES)
-                    _update(state, mains, shorts, offsets, value, automatic / seen, automatic)
+                    _update(state, mains, shorts, offsets, value, seen, automatic)
             if (cell - first) % 128 == 127 or cell + 1 == bounds[run + 1]:  # a logarithm a step would cost the most
                 for i in range(LANES):
                     state[_LOGS + i] += np.log(state[_PRODUCT + i])
@@ -105,10 +106,10 @@ def smooth(
 
 @kernel(inline="always")
 def _update(
-    state: Floats, mains: Floats, shorts: Floats, offsets: Any, value: float, least_alpha: float, absolute: bool
+    state: Floats, mains: Floats, shorts: Floats, offsets: Any, value: float, seen: int, automatic: bool
 ) -> None:
     """Show one value to every lane. Branches and signed indices here would stop the loop being vectorised."""
-    (at_main, at_short), per_value = offsets, 1 / value
+    (at_main, at_short), per_value, per_seen = offsets, 1 / value, 1 / seen
     for i in range(LANES):
         factors = state[_SEASON + i] == MULTIPLICATIVE
         one, other = mains[at_main + np.uint64(i)], shorts[at_short + np.uint64(i)]
@@ -122,16 +123,19 @@ def _update(
         carried = state[_RHO + i] * state[_ERROR + i]
         surprise = error - (carried * one * other if factors else carried)
         relative = surprise * per_size
-        state[_LOSS + i] += abs(surprise) if absolute else surprise * surprise
-        state[_RELATIVE + i] += abs(relative) if absolute else relative * relative
+        state[_LOSS + i] += abs(surprise) if automatic else surprise * surprise
+        state[_RELATIVE + i] += abs(relative) if automatic else relative * relative
         state[_PRODUCT + i] *= size * per_value
-        share = min(max(error * per_size, -1.0), 4.0)  # bounded, for a level near zero
+        # What the seasons learn. An outlier must not come back a period later, nor a level near zero blow them up.
+        news = min(max(error * per_size, -1.0), 4.0) if factors else error
+        limit = _OUTLIER * per_seen * (state[_RELATIVE + i] if factors else state[_LOSS + i])
+        news = min(max(news, -limit), limit) if automatic else news
         gamma, delta = state[_GAMMA + i], state[_DELTA + i]
-        mains[at_main + np.uint64(i)] = max(one + one * gamma * share, LEAST_FACTOR) if factors else one + gamma * error
+        mains[at_main + np.uint64(i)] = max(one + one * gamma * news, LEAST_FACTOR) if factors else one + gamma * news
         shorts[at_short + np.uint64(i)] = (
-            max(other + other * delta * share, LEAST_FACTOR) if factors else other + delta * error
+            max(other + other * delta * news, LEAST_FACTOR) if factors else other + delta * news
         )
         error = error * level_size * per_size if factors else error
-        state[_LEVEL + i] = level + max(state[_ALPHA + i], least_alpha) * error
+        state[_LEVEL + i] = level + max(state[_ALPHA + i], automatic * per_seen) * error
         state[_SLOPE + i] = slope + state[_BETA + i] * error
         state[_ERROR + i] = error
