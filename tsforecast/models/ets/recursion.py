@@ -20,7 +20,7 @@ _ALPHA, _BETA, _GAMMA, _DELTA, _PHI, _RHO, _START, _SEASON = range(0, SETTINGS *
 _LEVEL, _SLOPE, _ERROR, _LOSS, _RELATIVE, _PRODUCT, _LOGS, _SIZE = range(
     SETTINGS * LANES, (SETTINGS + 8) * LANES, LANES
 )
-_OUTLIER = 12  # in mean absolute errors
+_OUTLIER = 6  # in mean absolute errors
 _TINY = 1e-100
 
 
@@ -123,12 +123,13 @@ def _update(
         carried = state[_RHO + i] * state[_ERROR + i]
         surprise = error - (carried * one * other if factors else carried)
         relative = surprise * per_size
-        state[_LOSS + i] += abs(surprise) if automatic else surprise * surprise
-        state[_RELATIVE + i] += abs(relative) if automatic else relative * relative
+        loss = state[_LOSS + i] + abs(surprise) * (1.0 if automatic else abs(surprise))
+        relative_loss = state[_RELATIVE + i] + abs(relative) * (1.0 if automatic else abs(relative))
+        state[_LOSS + i], state[_RELATIVE + i] = loss, relative_loss
         state[_PRODUCT + i] *= size * per_value
         # What the seasons learn. An outlier must not come back a period later, nor a level near zero blow them up.
         news = min(max(error * per_size, -1.0), 4.0) if factors else error
-        limit = _OUTLIER * per_seen * (state[_RELATIVE + i] if factors else state[_LOSS + i])
+        limit = _OUTLIER * per_seen * (relative_loss if factors else loss)
         news = min(max(news, -limit), limit) if automatic else news
         gamma, delta = state[_GAMMA + i], state[_DELTA + i]
         mains[at_main + np.uint64(i)] = max(one + one * gamma * news, LEAST_FACTOR) if factors else one + gamma * news
