@@ -20,13 +20,16 @@ _COUNTERS = {"t", "step", "index"}
 
 
 def match_names(wanted: Sequence[str], names: Iterable[str], option: str) -> list[str]:
-    """The table's spelling of each wanted name, whatever its case."""
-    names = list(names)
-    spelling = {name.casefold(): name for name in reversed(names)}
+    """The table's spelling of each wanted name, whatever its case. What is no name may be several, with commas."""
+    names, found = list(names), []
     for name in wanted:
-        if name.strip().casefold() not in spelling:
+        alike = [name] if name in names else [other for other in names if other.casefold() == name.strip().casefold()]
+        if not alike and "," in name:
+            alike = match_names(name.split(","), names, option)
+        elif len(alike) != 1:
             raise DataError(f"No column {name!r}. Pass {option}= one of {listing(map(quoted, names), most=20)}.")
-    return [name if name in names else spelling[name.strip().casefold()] for name in wanted]
+        found += alike
+    return found
 
 
 def _mostly(cells: list[str], pattern: str | re.Pattern[str]) -> bool:
@@ -77,7 +80,8 @@ def unpivot(table: pd.DataFrame, job: Job) -> pd.DataFrame:
 
 def find_time(table: pd.DataFrame, wanted: Sequence[str], job: Job) -> tuple[list[str], pd.Series]:
     """The columns that hold the time, and their cells joined into one text per row."""
-    names = match_names(wanted, table.columns, "time") or list(table.columns)
+    wanted = match_names(wanted, table.columns, "time")
+    names = wanted or list(table.columns)
     seen = {name: sample(table[name]) for name in names}
     if len(wanted) == 1 or (wanted and job.date_format):
         return names, _join([table[name] for name in names]).rename(" ".join(names))

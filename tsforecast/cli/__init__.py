@@ -1,0 +1,35 @@
+"""The `tsforecast` command. pandas and the models load only once a command runs, so that --help is quick."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from tsforecast.cli.commands import app
+from tsforecast.cli.output import tell
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Any failure is one line on standard error."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: tell(f"Warning: {message}")
+            return app(arguments, prog_name="tsforecast", standalone_mode=False) or 0
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        if os.environ.get("TSFORECAST_TRACEBACK"):
+            raise
+        tell(f"Error: {_cause(error)}")
+        return getattr(error, "exit_code", 1)
+
+
+def _cause(error: Exception) -> str:
+    if hasattr(error, "format_message"):  # A usage error, whose class has moved between versions of Typer.
+        return f"{error.format_message()} (see --help)"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename!r}." if error.filename else f"{error.strerror}."
+    if isinstance(error, ValueError):
+        return str(error).replace("a model object, a scikit-learn regressor, or ", "")
+    return f"Unexpected {error!r}. Set TSFORECAST_TRACEBACK=1 to see where."

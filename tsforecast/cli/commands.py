@@ -1,0 +1,146 @@
+"""The five commands. Each reads a file, calls the library and delivers a table."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import typer
+
+import tsforecast as tsf
+from tsforecast.cli import options
+from tsforecast.cli.options import Forecasting, Output, Plot, Source, Texts, Timing, given, items, numbers, plain
+from tsforecast.cli.output import check_destinations, deliver, plot_file, table_file, tell, working
+
+Horizon = Annotated[int | None, plain("STEPS", "How far ahead to forecast.", "--horizon", "-h")]
+_MODELS = "auto, naive, seasonal_naive, drift, mean, sma, ema, ets, theta, arima, components, intermittent, linear, "
+_MODELS += "ridge, polynomial, local, knn, tree, mlp or boosting"
+
+app = typer.Typer(add_completion=False, rich_markup_mode="rich", pretty_exceptions_enable=False)
+folds = options.option("Origins (the times that forecasts are made from)")
+
+
+def _command(*examples: str) -> Callable[[Callable[..., None]], Any]:
+    epilog = "\n\n".join(["Examples:", *(f"tsforecast {example}" for example in examples)])
+    return lambda function: app.command(epilog=epilog)(options.with_groups(function))
+
+
+@app.callback(invoke_without_command=True, epilog="Try: tsforecast forecast prices.csv --target Close --horizon 20")
+def _start(version: Annotated[bool, plain(" ", "Show the version and exit.", "--version")] = False) -> None:
+    """From a downloaded file to a forecast. Results are a table on a terminal and CSV when piped."""
+    if version:
+        print(f"tsforecast {tsf.__version__}")
+        raise typer.Exit
+
+
+@_command("forecast prices.csv -t Close -h 20 -o out.csv", "forecast sales.csv -h 8 --known price --future plan.csv")
+def forecast(
+    source: Source,
+    horizon: Horizon,
+    job: Forecasting,
+    model: Annotated[str, plain("NAME", f"{_MODELS}. By default auto.", "--model", "-m")] = "auto",
+    output: Output = None,
+    plot: Plot = None,
+) -> None:
+    """Forecast each series, with prediction intervals."""
+    check_destinations(source.file, job.future, output=output, plot=plot)
+    frame, future, arguments = job.read(source)
+    with working("Forecasting"):
+        result = tsf.forecast(frame, horizon, model=model, future=future, **arguments)
+        files = plot_file(plot, result.plot)
+    deliver(result._heading(), result.to_frame(), result.notes, output, files)
+
+
+@_command("backtest prices.csv -t Close -h 20 --report report.html", "backtest load.csv -h 24 -m ets,linear --by step")
+def backtest(
+    source: Source,
+    *,
+    horizon: Horizon = None,
+    job: Forecasting,
+    models: Annotated[Texts, plain("NAMES", f"{_MODELS}. By default five.", "--models", "-m")] = None,
+    baseline: Annotated[str | None, plain("NAME", "The model to beat. By default the better naive one.")] = None,
+    origins: Annotated[Texts, folds("N|TIMES", "How many, or which. By default up to 30.")] = None,
+    step: Annotated[int | None, folds("STEPS", "Between origins. By default one horizon.")] = None,
+    refit: Annotated[str | None, folds("WHEN", "once, always or every N origins. By default up to 5 fits.")] = None,
+    gap: Annotated[int | None, folds("STEPS", "Skipped after each origin.")] = None,
+    history: Annotated[int | None, folds("STEPS", "A sliding length of history.")] = None,
+    holdout: Annotated[float | None, folds("SHARE", "Test on this final share, such as 0.2.")] = None,
+    by: Annotated[Literal["step", "series", "origin"] | None, plain("PART", "Score by step, series or origin.")] = None,
+    output: Output = None,
+    forecasts: Annotated[str | None, plain("FILE", "Save every forecast beside its actual value.")] = None,
+    report: Annotated[str | None, plain("FILE", "Save an HTML report.")] = None,
+    title: Annotated[str | None, plain("TEXT", "The report's title.")] = None,
+    plot: Plot = None,
+) -> None:
+    """Score models on the past, and say whether the best beats a naive forecast."""
+    check_destinations(source.file, job.future, output=output, forecasts=forecasts, report=report, plot=plot)
+    if horizon is None and holdout is None:
+        raise ValueError("Pass horizon= to say how many steps ahead to forecast.")
+    if report is None and (job.future or title):
+        raise ValueError("future= and title= are for the report. Pass report= too.")
+    times, every = items(origins), int(refit) if refit and refit.isdecimal() else refit
+    design = given(models=items(models) or None, baseline=baseline, step=step, refit=every, gap=gap, history=history)
+    design |= given(origins=int(times[0]) if len(times) == 1 and times[0].isdecimal() else times or None)
+    frame, future, arguments = job.read(source)
+    result = tsf.backtest(frame, horizon, holdout=holdout, **design, **arguments)
+    with working("Scoring"):
+        scores, files = result.scores(by).reset_index(), plot_file(plot, result.plot)
+        if forecasts:
+            files[forecasts] = table_file(forecasts, result.to_frame())
+        if report:
+            result.to_html(report, title=title, future=future)
+    deliver(result.verdict(), scores, result.notes, output, files)
+    if report:
+        tell(f"Wrote {report!r}.")
+
+
+@_command("decompose co2.csv --plot parts.png", "decompose load.csv --period 24,168 --seasons --robust")
+def decompose(
+    source: Source,
+    timing: Timing,
+    cycle: Annotated[Texts, plain("STEPS", "Its shortest and longest swing, such as 18,96, or none.")] = None,
+    robust: Annotated[bool, plain(" ", "Leave outliers in the residual.", "--robust")] = False,
+    log: Annotated[bool, plain(" ", "For swings that grow with the level.", "--log")] = False,
+    seasons: Annotated[bool, plain(" ", "Add a column for each season.", "--seasons")] = False,
+    output: Output = None,
+    plot: Plot = None,
+) -> None:
+    """Split each series into trend, cycle, seasonal and residual parts."""
+    check_destinations(source.file, output=output, plot=plot)
+    band = "auto" if cycle in (None, ["auto"]) else numbers(cycle, "cycle") or None
+    frame, roles = source.read()
+    with working("Decomposing"):
+        result = tsf.decompose(frame, cycle=band, robust=robust, log=log, **roles, **timing.arguments())
+        files = plot_file(plot, result.plot)
+    deliver(f"Parts of {result.dataset.panel.target}", result.to_frame(seasons), result.notes, output, files)
+
+
+@_command("smooth prices.csv --target Close --window 38", "smooth prices.csv -t Close --alpha 0.1 --plot ema.png")
+def smooth(
+    source: Source,
+    window: Annotated[int | None, plain("ROWS", "A simple average of this many rows.")] = None,
+    alpha: Annotated[float | None, plain("WEIGHT", "An exponential average; the newest row's weight.")] = None,
+    span: Annotated[float | None, plain("ROWS", "An exponential average with alpha 2 / (span + 1).")] = None,
+    output: Output = None,
+    plot: Plot = None,
+) -> None:
+    """Add a simple or exponential moving average."""
+    from tsforecast.cli.views import plot_average, with_average
+
+    check_destinations(source.file, output=output, plot=plot)
+    if len(setting := given(window=window, alpha=alpha, span=span)) != 1:
+        raise ValueError("Pass one of window=, alpha= and span=.")
+    frame, roles = source.read()
+    table, notes = with_average(frame, roles, "ema" if window is None else "sma", setting)
+    files = plot_file(plot, lambda: plot_average(table))
+    deliver(f"Moving average of {table.columns[-2]}", table, notes, output, files)
+
+
+@_command("inspect download.csv", "inspect sales.xlsx --sheet-name 2024 --id store")
+def inspect(source: Source, timing: Timing, output: Output = None) -> None:
+    """Show what was read: columns, frequency, span, gaps and seasons."""
+    from tsforecast.cli.views import overview
+
+    check_destinations(source.file, output=output)
+    frame, roles = source.read()
+    with working("Inspecting"):
+        heading, table, notes = overview(frame, roles | timing.arguments())
+    deliver(heading, table, notes, output, {})
