@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from tsforecast.core.arrays import Floats, Ints, finite_mean, ratio
 from tsforecast.core.errors import DataError
+from tsforecast.core.limits import whole_number
 
 __all__ = [
     "accuracy", "bias", "coverage", "interval_score", "log_loss", "mae", "mape", "mase", "mse", "pcc", "r2", "rmse",
@@ -82,7 +83,8 @@ def pcc(actual: ArrayLike, predicted: ArrayLike, by: Ints | None = None) -> Any:
     """Pearson correlation of predicted and actual values; NaN if either is constant."""
     data = _Aligned(by, actual, predicted)
     y, f = map(data.centred, data.arrays)
-    return _plain(ratio(data.mean(y * f), np.sqrt(data.mean(y * y)) * np.sqrt(data.mean(f * f))))
+    spreads = np.sqrt(data.mean(y * y)) * np.sqrt(data.mean(f * f))
+    return _plain(ratio(data.mean(y * f), spreads).clip(-1, 1))
 
 
 def mape(actual: ArrayLike, predicted: ArrayLike, by: Ints | None = None) -> Any:
@@ -121,6 +123,8 @@ def coverage(actual: ArrayLike, lower: ArrayLike, upper: ArrayLike, by: Ints | N
 
 def interval_score(actual: ArrayLike, lower: ArrayLike, upper: ArrayLike, level: float, by: Ints | None = None) -> Any:
     """Mean width plus a penalty for misses (Gneiting and Raftery, 2007). `level` is in percent; lower is better."""
+    if not 1 < level < 100:
+        raise ValueError(f"level= must be a percentage, such as 80, not {level!r}.")
     y, low, high = (data := _Aligned(by, actual, lower, upper)).arrays
     return data.mean(high - low + 200 / (100 - level) * (np.maximum(low - y, 0) + np.maximum(y - high, 0)))
 
@@ -136,7 +140,7 @@ def accuracy(actual: ArrayLike, predicted: ArrayLike, by: Ints | None = None) ->
 
 
 def log_loss(actual: ArrayLike, probabilities: ArrayLike, by: Ints | None = None) -> Any:
-    """Mean negative log of the probability given to the true class. `actual` holds column numbers of `probabilities`."""
+    """Mean negative log of the true class's probability. `actual` holds column numbers of `probabilities`."""
     codes, table = np.asarray(actual, float).ravel(), np.asarray(probabilities, float)
     given = table.reshape(-1, table.shape[-1])[np.arange(len(codes)), np.nan_to_num(codes).astype(int)]
     data = _Aligned(by, codes, given)
@@ -144,5 +148,5 @@ def log_loss(actual: ArrayLike, probabilities: ArrayLike, by: Ints | None = None
 
 
 def _changes(history: ArrayLike, period: int) -> Floats:
-    values = np.asarray(history, float)
+    values, period = np.asarray(history, float), whole_number("period", period)
     return values[period:] - values[:-period]

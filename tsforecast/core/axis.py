@@ -10,8 +10,12 @@ import numpy as np
 import pandas as pd
 
 from tsforecast.core.arrays import Bools, Floats, Ints
+from tsforecast.core.errors import DataError
+from tsforecast.core.limits import MAX_HORIZON
 from tsforecast.core.sessions import Sessions
 from tsforecast.core.steps import YEAR_DAYS, Fixed, Monthly, Rule
+
+_LAST_NANOSECOND_DAY = 2**63 // (86400 * 10**9)
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Encoding:
     dtype: Any
     unit: str | None  # None for plain numbers
     on_wall_clock: bool = True  # for times with a zone: whether steps are regular in local time or in UTC
+    home: Any = None  # the zone of the local clock, where the caller's is only a fixed offset from UTC
 
     @property
     def day(self) -> int:
@@ -30,16 +35,23 @@ class Encoding:
     def zone(self) -> Any:
         return getattr(self.dtype, "tz", None)
 
+    def accepts(self, times: pd.Index) -> bool:
+        """Whether other times are of the same sort as these: dates, durations or plain numbers."""
+        return _sort(times.dtype) == _sort(self.dtype)
+
     def stamps(self, times: pd.Index) -> Ints:
         if self.unit is None:
             return np.asarray(times.astype(self.dtype)).astype(np.int64, copy=False)
         if isinstance(times, pd.PeriodIndex):  # to_timestamp cannot reach before 1677 in pandas 2
             times = pd.DatetimeIndex(times.asfreq("s", "start").asi8.astype("M8[s]"))
         if self.zone is not None:
-            times = times.tz_localize(self.zone) if times.tz is None else times.tz_convert(self.zone)
+            times = (_localized(times, self.zone) if times.tz is None else times).tz_convert(self.home or self.zone)
         if times.tz is not None and self.on_wall_clock:
             times = times.tz_localize(None)
-        return (times if times.unit == self.unit else times.as_unit(self.unit)).asi8
+        try:
+            return (times if times.unit == self.unit else times.as_unit(self.unit)).asi8
+        except pd.errors.OutOfBoundsDatetime as error:
+            raise DataError(f"A time is too far from those of the data. Correct it. {error}") from None
 
     def times(self, stamps: Ints) -> pd.Index:
         if self.unit is None:
@@ -49,9 +61,7 @@ class Encoding:
             return times.to_period(self.dtype.freq)
         if self.zone is None:
             return times
-        if self.on_wall_clock:
-            return times.tz_localize(self.zone, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward")
-        return times.tz_localize("UTC").tz_convert(self.zone)
+        return _localized(times, (self.home or self.zone) if self.on_wall_clock else "UTC").tz_convert(self.zone)
 
     def duration(self, size: int) -> str:
         """A difference of stamps in words."""
@@ -62,7 +72,9 @@ class Encoding:
 
     def local(self, stamps: Ints) -> Ints:
         """Stamps as the local clock shows them."""
-        return stamps if self.zone is None or self.on_wall_clock else self.times(stamps).tz_localize(None).asi8
+        if self.zone is None or self.on_wall_clock:
+            return stamps
+        return self.times(stamps).tz_convert(self.home or self.zone).tz_localize(None).asi8
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +137,8 @@ class Axis:
         stamps = self.encoding.stamps(times)
         slots = self.rule.slots(stamps)
         slots -= self.rule.stamps(slots, self.phase[series]) > stamps
+        if self.sessions is not None:  # a mistyped year must not have every session up to it listed
+            slots = np.minimum(slots, self.sessions.slots[-1] + self.sessions.span_of(2 * MAX_HORIZON))
         ticks = self.ticks(slots, "right")
         return ticks, self._stamps(ticks, series) == stamps
 
@@ -141,6 +155,14 @@ class Axis:
         day, rest = np.divmod(self.encoding.local(self.rule.stamps(slots, self.phase[:1])), self.rule.day)
         return day, rest // self.rule.size
 
+    def refuse_overflow(self, tick: int) -> None:
+        """Times in nanoseconds end in 2262, and later ones would wrap round to 1677."""
+        if self.encoding.unit == "ns" and self.sessions is None and (tick + 1) * self.rule.days > _LAST_NANOSECOND_DAY:
+            raise DataError(
+                "The forecast would pass the year 2262, where times in nanoseconds end. "
+                "Shorten the horizon, or convert the times with .as_unit('s')."
+            )
+
     def _stamps(self, ticks: Ints, series: Ints) -> Ints:
         if self.sessions is not None and len(ticks):
             places = np.maximum(ticks - self.sessions.first_tick, 0)
@@ -153,6 +175,16 @@ def spell(time: Any) -> str:
     if isinstance(time, pd.Timestamp) and time == time.normalize():
         return str(time.date())
     return str(time)
+
+
+def _sort(dtype: Any) -> str:
+    if dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
+        return "dates"
+    return "durations" if dtype.kind == "m" else "numbers"
+
+
+def _localized(times: pd.DatetimeIndex, zone: Any) -> pd.DatetimeIndex:
+    return times.tz_localize(zone, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward")
 
 
 def _in_words(size: int, units: dict[str, int]) -> str:

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsforecast.core import limits
+from tsforecast.core import aliases, calendars, limits
 from tsforecast.core.arrays import Bools, Ints, run_starts, spread
 from tsforecast.core.axis import Axis, Encoding, spell
 from tsforecast.core.errors import DataError
 from tsforecast.core.notes import gathering, note
 from tsforecast.core.sessions import infer_sessions
 from tsforecast.core.steps import Fixed, Monthly, Rule
+from tsforecast.core.zones import home_zone
 
 _REGULAR_SHARE = 0.5  # of neighbouring rows that must be exactly one step apart
 _SAMPLED_PAIRS = 50_000
-_OLD_ALIASES = {"M": "ME", "Q": "QE", "Y": "YE", "A": "YE", "H": "h", "T": "min", "S": "s"}
 
 
 class Timeline:
@@ -38,10 +38,11 @@ class Timeline:
 
     def axis(self, n_series: int, freq: Any, calendar: str | None, like: Axis | None = None) -> tuple[Axis, Ints]:
         """The axis and each row's tick. With `like`, the axis continues one that a model was fitted on."""
+        inferring = freq is None and like is None
         for encoding, rule in [(like.encoding, like.rule)] if like else self._candidates(freq):
             stamps = encoding.stamps(self.distinct)
             slots = rule.slots(stamps)
-            if (phases := self._phases(rule, stamps, slots)) is None:
+            if (phases := self._phases(rule, encoding, stamps, slots)) is None:
                 continue
             phase = np.full(n_series, phases[0])
             phase[self.series[self.firsts]] = phases
@@ -49,17 +50,19 @@ class Timeline:
                 axis = self._with_sessions(Axis(rule, encoding, phase), slots, freq, calendar, like)
             ticks = axis.ticks(slots)
             steps = ticks[self.pairs[1]] - ticks[self.pairs[0]]
-            if freq is None and like is None and np.sum(steps == 1) < _REGULAR_SHARE * np.sum(steps > 0):
+            if inferring and np.sum(steps == 1) < _REGULAR_SHARE * np.sum(steps > 0):
                 continue
-            if isinstance(rule, Monthly) and rule.weekday:
-                notes.append(f"Times are taken as the {rule.weekday} weekday of their month.")
-            if not len(steps) and freq is None and like is None:
-                notes.append(f"One time cannot show the frequency; a step of {axis.frequency} is assumed. Pass freq=.")
             for sentence in notes:
                 note(sentence)
-            ticks = ticks[self.code]
+            if isinstance(rule, Monthly) and rule.weekday:
+                note(f"Times are taken as the {rule.weekday} weekday of their month.")
+            if encoding.home:
+                note(f"The times follow the clock changes of {encoding.home}, and so do days and future times.")
+            if inferring and not len(steps):
+                note(f"One time cannot show the frequency; a step of {axis.frequency} is assumed. Pass freq=.")
+            ticks = ticks if len(self.firsts) == 1 else ticks[self.code]
             self._refuse_sparse_grid(ticks)
-            if freq is None and like is None:
+            if inferring:
                 self._refuse_mixed_steps(ticks, axis)
             return axis, ticks
         raise self._irregular(like.frequency if like else freq)
@@ -73,8 +76,10 @@ class Timeline:
         wall = Encoding(dtype, self.distinct.unit)
         if wall.zone is None:
             return [wall]
+        step = _commonest(self._steps(replace(wall, on_wall_clock=False)))
+        wall = replace(wall, home=home_zone(self.distinct, pd.Timedelta(step, wall.unit)))
         utc = replace(wall, on_wall_clock=False)
-        return [utc, wall] if _commonest(self._steps(utc)) < wall.day / 1.5 else [wall, utc]
+        return [utc, wall] if step < wall.day / 1.5 else [wall, utc]
 
     def _steps(self, encoding: Encoding) -> Ints:
         stamps = encoding.stamps(self.distinct)
@@ -83,8 +88,10 @@ class Timeline:
         return steps if len(steps) else np.array([encoding.day or 1])
 
     def _candidates(self, freq: Any) -> Iterator[tuple[Encoding, Rule]]:
+        if freq is None and isinstance(self.distinct, pd.PeriodIndex) and not len(self.pairs[0]):
+            freq = self.distinct.freq
         for encoding in self._encodings():
-            rules = self._rules(encoding) if freq is None else _given_rules(freq, encoding.day)
+            rules = self._rules(encoding) if freq is None else aliases.rules_for(freq, encoding)
             yield from ((encoding, rule) for rule in rules)
 
     def _rules(self, encoding: Encoding) -> list[Rule]:
@@ -92,41 +99,59 @@ class Timeline:
         step = _commonest(steps)
         if day and steps.min() >= 24 * day:
             months = _commonest(np.rint(steps / Monthly(1, day).days / day).astype(np.int64))
-            on_a_date, *on_a_weekday = _monthly_rules(months, day)
+            on_a_date, *on_a_weekday = aliases.monthly_rules(months, day)
             return [on_a_date, Fixed(step, day), *on_a_weekday]
         # Mondays, Wednesdays and Fridays are days with closures, though the commonest step is two days.
         return [Fixed(step, day), *([Fixed(day, day)] if day < step < 7 * day else [])]
 
-    def _phases(self, rule: Rule, stamps: Ints, slots: Ints) -> Ints | None:
+    def _phases(self, rule: Rule, encoding: Encoding, stamps: Ints, slots: Ints) -> Ints | None:
         """One phase for all series, else one for each, or None if some time is off the rule's grid."""
         # A holiday may move the first or last working day of a month.
         slack = 4 * rule.day if isinstance(rule, Monthly) and rule.weekday else 0
+        on_wall_clock = encoding.zone is not None and encoding.on_wall_clock
+        if (slack or on_wall_clock or isinstance(self.distinct, pd.PeriodIndex)) and self._share_a_slot(slots):
+            return None
+
+        def fit(expected: Ints, stamps: Ints) -> bool:
+            off = np.abs(expected - stamps) > slack
+            if on_wall_clock and off.any():  # a time that the clocks skipped is written as the one after it
+                return bool((encoding.stamps(encoding.times(expected[off])) == stamps[off]).all())
+            return not off.any()
+
         phases = rule.phases(stamps, np.zeros(1, np.int64))
-        if (np.abs(rule.stamps(slots, phases) - stamps) <= slack).all():
+        if fit(rule.stamps(slots, phases), stamps):
             return phases
         if len(self.firsts) == 1:
             return None
         stamps, slots = stamps[self.code], slots[self.code]
         phases = rule.phases(stamps, self.firsts)
-        expected = rule.stamps(slots, np.repeat(phases, np.diff(self.firsts, append=len(stamps))))
-        return phases if (np.abs(expected - stamps) <= slack).all() else None
+        row_phases = np.repeat(phases, np.diff(self.firsts, append=len(stamps)))
+        return phases if fit(rule.stamps(slots, row_phases), stamps) else None
+
+    def _share_a_slot(self, slots: Ints) -> bool:
+        """Whether two rows of a series would fall on one step, so that one of them would be lost."""
+        return bool(((np.diff(slots[self.code]) <= 0) & (np.diff(self.series) == 0)).any())
 
     def _with_sessions(self, axis: Axis, slots: Ints, freq: Any, calendar: str | None, like: Axis | None) -> Axis:
         rule = axis.rule
         if not (axis.is_dated and isinstance(rule, Fixed) and rule.day % rule.size == 0 and rule.days * 86400 >= 1):
             return axis
-        offset = None if freq is None else _offset(freq)
-        weekdays = isinstance(offset, pd.offsets.BusinessDay)
-        if (like and like.sessions is None) or (offset and rule.days == 1 and not weekdays and not calendar):
+        weekdays = aliases.skips_weekends(freq)
+        every_day = freq is not None and rule.days == 1 and not weekdays and not calendar
+        if every_day or (like and like.sessions is None):
             return axis
         has_value = np.zeros(len(slots), bool)
         has_value[self.code[self.observed]] = True
-        observed = np.sort(
-            np.append(slots[has_value], like.sessions.slots) if like and like.sessions else slots[has_value]
-        )
+        if weekdays and len(weekend := np.flatnonzero(has_value & (calendars.weekday(axis.clock(slots)[0]) >= 5))):
+            raise DataError(
+                f"freq={freq!r} skips weekends, but {spell(self.distinct[weekend[0]])} has a value. Omit freq=."
+            )
+        fitted = like.sessions.slots if like and like.sessions else slots[:0]
+        observed = np.sort(np.append(fitted, slots[has_value]))
         observed = observed[run_starts(observed)]
-        if np.ptp(slots) > 5 * _grid_allowance(len(slots)):  # closed time may be most of the span
-            raise self._sparse(slots[self.code], int(np.ptp(slots)))
+        span = max(slots.max(), observed[-1]) - min(slots.min(), observed[0])
+        if span > 5 * _grid_allowance(len(slots) + len(fitted)):  # closed time may be most of the span
+            raise self._sparse(slots[self.code], int(span))
         sessions = infer_sessions(observed, axis.clock, rule.day // rule.size, calendar, weekdays)
         if sessions and like and like.sessions:
             sessions = replace(sessions, first_tick=-int(np.searchsorted(sessions.slots, like.sessions.slots[0])))
@@ -138,12 +163,13 @@ class Timeline:
             raise self._sparse(ticks, cells)
 
     def _sparse(self, ticks: Ints, cells: int) -> DataError:
-        row = int(np.argmax(np.diff(ticks) * (np.diff(self.series) == 0)))
-        before, after = map(spell, self.distinct[self.code[row : row + 2]])
+        gaps = np.diff(ticks, append=ticks[-1]) * (np.diff(self.series, append=-1) == 0)
+        row = int(gaps.argmax())
+        before, after = map(spell, self.distinct[self.code.take([row, row + 1], mode="clip")])
         return DataError(
             f"{len(ticks):,} rows would need a time grid of {cells:,} steps, past the limit of "
-            f"{limits.MAX_GRID_STEPS_PER_ROW} a row. The longest gap is in {self.name(self.series[row])}, from {before} "
-            f"to {after}. Correct a mistyped time, or resample to a longer step."
+            f"{limits.MAX_GRID_STEPS_PER_ROW} a row. The longest gap is in {self.name(self.series[row])}, "
+            f"from {before} to {after}. Correct a mistyped time, or resample to a longer step."
         )
 
     def _refuse_mixed_steps(self, ticks: Ints, axis: Axis) -> None:
@@ -167,7 +193,8 @@ class Timeline:
         odd = np.flatnonzero((np.diff(stamps) % steps[counts.argmax()] != 0) & (np.diff(self.series) == 0)) + 1
         where = ""
         if len(odd):
-            where = f" The first time off it is {spell(self.distinct[self.code[odd[0]]])}, in {self.name(self.series[odd[0]])}."
+            time = spell(self.distinct[self.code[odd[0]]])
+            where = f" The first time off it is {time}, in {self.name(self.series[odd[0]])}."
         problem = "have no regular step" if freq is None else f"do not fit a step of {freq}"
         return DataError(
             f"The times {problem}; the commonest steps are {', '.join(common)}.{where} Resample first, as in "
@@ -183,31 +210,3 @@ def _commonest(steps: Ints) -> int:
     """The commonest step, or the shortest of those that tie."""
     distinct, counts = np.unique(steps, return_counts=True)
     return int(distinct[counts.argmax()])
-
-
-def _monthly_rules(months: int, day: int) -> list[Rule]:
-    return [Monthly(months, day), Monthly(months, day, "last"), Monthly(months, day, "first")]
-
-
-def _offset(freq: Any) -> Any:
-    try:
-        return pd.tseries.frequencies.to_offset(_OLD_ALIASES.get(freq, freq))
-    except (ValueError, TypeError):
-        raise ValueError(f"freq={freq!r} is not a pandas frequency such as 'h', 'D', 'B', 'W' or 'MS'.") from None
-
-
-def _given_rules(freq: Any, day: int) -> list[Rule]:
-    if not day:
-        if isinstance(freq, str):
-            raise DataError(f"freq={freq!r} needs dates, but the times are plain numbers. Pass period= for a season.")
-        return [Fixed(limits.whole_number("freq", freq), 0)]
-    offset = _offset(freq)
-    kind, number = type(offset).__name__, limits.whole_number("freq", offset.n)
-    for word, months in (("Year", 12), ("Quarter", 3), ("Month", 1)):
-        if word in kind and not kind.startswith("Semi"):
-            return _monthly_rules(months * number, day)
-    if kind in ("Day", "BusinessDay", "Week"):
-        return [Fixed(number * day * (7 if kind == "Week" else 1), day)]
-    if isinstance(offset, pd.offsets.Tick) and (size := offset.nanos * day // (86400 * 10**9)):
-        return [Fixed(size, day)]
-    raise ValueError(f"freq={freq!r} is not supported. Use a fixed step, 'B', or whole weeks or months.")

@@ -6,9 +6,18 @@ MAX_HORIZON = 10_000
 MAX_LAGS = 10_000
 MAX_CATEGORIES = 200
 MAX_FORECAST_VALUES = 200_000_000
+MAX_TABLE_VALUES = 1_000_000_000
 # Past FREE_GRID_STEPS, the time grid may have only so many steps for each row of data.
 FREE_GRID_STEPS = 100_000
 MAX_GRID_STEPS_PER_ROW = 20
+
+
+def refuse_oversized(rows: int, horizon: int) -> None:
+    if rows * horizon > MAX_FORECAST_VALUES:
+        raise ValueError(
+            f"{rows:,} forecasts of {horizon:,} steps are past the limit of {MAX_FORECAST_VALUES:,} values. "
+            "Use a shorter horizon, fewer origins or fewer series."
+        )
 
 
 def whole_number(name: str, value: object, least: int = 1, most: int | None = None) -> int:

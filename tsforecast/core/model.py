@@ -42,6 +42,10 @@ class Model(BaseEstimator):
         """False if the forecasts do not depend on the fitted rows, so that a backtest need not refit."""
         return True
 
+    def learns_from(self, panel: Panel) -> bool:
+        """`learns`, for a model that learns from only some kinds of data."""
+        return self.learns
+
     @property
     def floored(self) -> bool:
         """Whether the default floor at zero applies."""

@@ -30,9 +30,13 @@ class Sessions:
     worked_holidays: frozenset[str]
     first_tick: int = 0
 
+    def span_of(self, steps: int) -> int:
+        """About how many slots, closed ones included, it takes to hold so many steps."""
+        return steps * self.week.size // int(self.week.sum()) + 2 * self.week.size
+
     def extended(self, more: int, clock: Clock) -> Ints:
         """The open slots, continued for at least `more` steps."""
-        slots, reach = self.slots, more * self.week.size // int(self.week.sum()) + 2 * self.week.size
+        slots, reach = self.slots, self.span_of(more)
         while len(slots) < len(self.slots) + more:
             later = self.slots[-1] + 1 + np.arange(reach)
             day, position = clock(later)
@@ -62,16 +66,21 @@ def infer_sessions(observed: Ints, clock: Clock, per_day: int, calendar: str | N
         calendar = calendars.matching_exchange(absent, observed_days)
     holidays = calendars.holidays_between(calendar, day[0], day[-1]) if calendar else {}
     worked = frozenset(holidays[d] for d in holidays.keys() & set(observed_days[-3 * 261 :].tolist()))
-    if not has_days_off and (worked or not holidays):
-        calendar, holidays = None, {}
     closed = np.isin(absent, list(holidays))
+    if has_days_off:
+        keeps_holidays = closed.any() or not worked or calendars.is_exchange(calendar or "")
+    else:
+        keeps_holidays = bool(holidays) and not worked
+    if not keeps_holidays:
+        calendar, closed = None, np.zeros_like(closed)
+    listed = int(closed.sum())
     if has_days_off and (closed.any() or _holds_a_feast(absent)):
         after = np.searchsorted(observed_days, absent)
         closed |= observed_days[after] - observed_days[after - 1] <= _LONGEST_HOLIDAY
     if week.all() and not calendar:
         return None
 
-    _describe(week, calendar, int(closed.sum()))
+    _describe(week, calendar, int(closed.sum()) - listed)
     return Sessions(span[is_open & ~np.isin(day, absent[closed])], week, calendar, worked)
 
 
@@ -87,9 +96,18 @@ def _open_week(day: Ints, position: Ints, seen: Bools, per_day: int, weekdays: b
     if unused_days[5:].all() and (weekdays or nights.any() or chances[5:].all()):
         days_off[5:] = True
     week = np.outer(~days_off, ~nights)
-    if days_off.any():  # markets that trade round the clock close and reopen in the middle of a day
+    if days_off.any() or nights.any():  # some days keep shorter hours
         week &= (hits > 0) | (chances < 2 * _SURE_MISSES)
+    if days_off.any():
+        week &= ~(_beside(days_off, hits == 0) & ~unused_days[:, None] & (chances >= _SURE_MISSES))
     return week
+
+
+def _beside(days_off: Bools, unused: Bools) -> Bools:
+    """The unused slots that run on into a day off: markets that trade round the clock close and reopen mid-day."""
+    stretch = np.cumsum(~unused).reshape(unused.shape)
+    stretch %= stretch[-1, -1]  # the end of Sunday runs on into Monday
+    return unused & np.isin(stretch, stretch[days_off])
 
 
 def _holds_a_feast(days: Ints) -> bool:
@@ -98,13 +116,14 @@ def _holds_a_feast(days: Ints) -> bool:
     return bool(np.isin((dates - (dates + 7).astype("M8[Y]")).astype(int), (0, -7)).any())
 
 
-def _describe(week: Bools, calendar: str | None, closed_days: int) -> None:
+def _describe(week: Bools, calendar: str | None, other_days: int) -> None:
     names = np.array(["Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays"])
-    closed = names[~week.any(axis=1)].tolist()
-    if not week.any(axis=0).all():
+    open_days = week.any(axis=1)
+    closed = names[~open_days].tolist()
+    if not week[open_days].all():
         closed.append("hours outside the daily session")
     if calendar:
-        closed.append(f"{calendar} holidays")
-    elif closed_days:
-        closed.append(f"{count(closed_days, 'holiday')} (pass calendar= to skip future ones too)")
+        closed.append(f"{calendar} holidays" + (f" and {count(other_days, 'other day')}" if other_days else ""))
+    elif other_days:
+        closed.append(f"{count(other_days, 'holiday')} (pass calendar= to skip future ones too)")
     note(f"Left off the time axis, as they have no observations: {', '.join(closed)}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +13,10 @@ import pandas as pd
 from tsforecast.core.arrays import Floats, Ints, ranges
 from tsforecast.core.axis import spell
 from tsforecast.core.errors import DataError
-from tsforecast.core.limits import whole_number
+from tsforecast.core.limits import refuse_oversized, whole_number
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
-from tsforecast.evaluation.calibrated import refuse_oversized
-from tsforecast.tables.columns import as_times
+from tsforecast.tables.times import times_like
 
 _MOST_DEFAULT_ORIGINS = 30
 _MOST_DEFAULT_FITS = 5
@@ -114,9 +114,10 @@ def _span(panel: Panel) -> tuple[int, int]:
 
 
 def _listed(panel: Panel, origins: Any, first: int, last: int) -> Ints:
-    times = pd.Index(as_times(pd.Series(list(origins)), "origins")) if len(origins) else pd.Index([])
-    if not len(times) or (times.dtype.kind in "iuf") == panel.axis.is_dated:
+    listed = pd.Series(list(origins))
+    if listed.empty or listed.isna().any():
         raise ValueError("origins= must be a count, or a list of times like those of the data.")
+    times = times_like(listed, panel.axis.encoding, "origins=")
     series = panel.series[:1]
     ticks, exact = panel.axis.locate(times, np.repeat(series, len(times)))
     if len(outside := times[(ticks < first) | (ticks > last)]):
@@ -128,8 +129,12 @@ def _listed(panel: Panel, origins: Any, first: int, last: int) -> Ints:
 
 
 def _fit_origins(origins: Ints, refit: Any) -> Ints:
-    named = {None: -(-len(origins) // _MOST_DEFAULT_FITS), "once": len(origins), "always": 1}
-    if isinstance(refit, str) and refit not in named:
+    if refit is None:
+        every = math.ceil(len(origins) / _MOST_DEFAULT_FITS)
+    elif not isinstance(refit, str):
+        every = min(whole_number("refit", refit), len(origins))
+    elif refit in ("once", "always"):
+        every = len(origins) if refit == "once" else 1
+    else:
         raise ValueError(f"refit= must be 'once', 'always' or a number of origins, not {refit!r}.")
-    every = named[refit] if refit in named else whole_number("refit", refit)
     return origins[np.arange(len(origins)) // every * every]

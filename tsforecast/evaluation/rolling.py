@@ -17,10 +17,10 @@ def roll(
     """The output columns, each (rows, horizon), and the last fit. `advance` is told each share of the work done."""
     reach, ticks = folds.gap + folds.horizon, np.unique(folds.fitted_at)
     if len(ticks) > 1 and not outputs.probabilities:
-        raw = None
-        if model.learns and folds.history is None:
+        raw, learns = None, model.learns_from(folds.panel)
+        if learns and folds.history is None:
             raw = model.predict_refitted(folds.panel, folds.rows, folds.fitted_at[folds.row_origin], reach)
-        if raw is not None or not model.learns:
+        if raw is not None or not learns:
             fitted = Calibrated(clone(model), folds.training(ticks[-1]), reach, outputs)
             columns = fitted.predict(folds.rows) if raw is None else fitted.finish(folds.rows, raw)
             advance(1)

@@ -15,7 +15,9 @@ from tsforecast.core.errors import DataError
 from tsforecast.core.limits import whole_number
 from tsforecast.core.panel import Panel
 from tsforecast.tables import rows, values
-from tsforecast.tables.columns import DataOptions, as_frame, resolve
+from tsforecast.tables.columns import DataOptions, refuse_unknown, resolve
+from tsforecast.tables.shapes import as_pandas
+from tsforecast.tables.times import is_time_type, looks_like_dates
 
 # Smooths each slice values[first[i]:last[i]] with setting[i], and writes the results end to end.
 Smoother = Callable[[Floats, Ints, Ints, Floats, Floats], None]
@@ -30,7 +32,7 @@ def sma(data: Any, window: int, **options: Unpack[DataOptions]) -> Any:
     >>> sma([1, 2, 3, 4], window=2).tolist()
     [nan, 1.5, 2.5, 3.5]
     """
-    return _smooth(data, options, moving_average, whole_number("window", window))
+    return _smooth(data, options, moving_average, whole_number("window", window, most=2**53))
 
 
 def ema(data: Any, alpha: float | None = None, span: float | None = None, **options: Unpack[DataOptions]) -> Any:
@@ -63,12 +65,11 @@ def at_origins(smoother: Smoother, panel: Panel, setting: float | Floats) -> Flo
     edges = panel.runs()
     first, last = panel.start[edges[:-1]], np.maximum.reduceat(panel.stop, edges[:-1])
     smoothed = _run(smoother, panel.values, first, last, np.broadcast_to(setting, len(panel))[edges[:-1]])
-    ends = panel.stop - 1 + np.repeat(np.cumsum(last - first) - last, np.diff(edges))
-    return (
-        np.where(panel.lengths > 0, smoothed.take(ends, mode="clip"), np.nan)
-        if len(smoothed)
-        else np.full(len(panel), np.nan)
-    )
+    if not len(smoothed):
+        return np.full(len(panel), np.nan)
+    shift = np.cumsum(last - first) - last  # from a run's cells to their places in `smoothed`
+    ends = panel.stop - 1 + np.repeat(shift, np.diff(edges))
+    return np.where(panel.lengths > 0, smoothed.take(ends, mode="clip"), np.nan)
 
 
 def _run(smoother: Smoother, flat: Floats, first: Ints, last: Ints, setting: float | Floats) -> Floats:
@@ -81,13 +82,13 @@ def _run(smoother: Smoother, flat: Floats, first: Ints, last: Ints, setting: flo
 
 def _smooth(data: Any, options: DataOptions, smoother: Smoother, setting: float) -> Any:
     if isinstance(data, np.ndarray | list | tuple | range):
-        return _smooth(as_frame(data).iloc[:, 0], options, smoother, setting).to_numpy()
-    if (
-        isinstance(data, pd.Series)
-        and data.index.nlevels == 1
-        and not isinstance(data.index, pd.DatetimeIndex | pd.PeriodIndex)
-    ):
-        column, wide, order, first = data, [], slice(None), np.zeros(1, np.int64)
+        return np.asarray(_smooth(as_pandas(data), options, smoother, setting).array)
+    data = as_pandas(data)
+    wide: list[Any] = []
+    order: Ints | slice = slice(None)
+    if isinstance(data, pd.Series) and (data.empty or not _has_keys(data.index)):
+        refuse_unknown(options)
+        column, first = data, np.zeros(1, np.int64)
     else:
         table, columns = resolve(data, options)
         column, wide = table[columns.target], columns.wide
@@ -96,16 +97,21 @@ def _smooth(data: Any, options: DataOptions, smoother: Smoother, setting: float)
     smoothed = _run(smoother, np.ascontiguousarray(flat[order]), first, np.append(first[1:], len(flat)), setting)
     if not isinstance(order, slice):
         smoothed[order] = smoothed.copy()
-    if not isinstance(data, pd.Series | pd.DataFrame):
-        data = as_frame(data)
     if wide:
         return pd.DataFrame(smoothed.reshape(len(wide), -1).T, data.index, wide)
     return pd.Series(smoothed, data.index, name=data.name if isinstance(data, pd.Series) else column.name, copy=False)
 
 
+def _has_keys(index: pd.Index) -> bool:
+    """Whether an index holds times or ids. Under any other, rows are taken in the order given."""
+    return index.nlevels > 1 or is_time_type(index) or looks_like_dates(index)
+
+
 def _series_in_order(table: pd.DataFrame, time: Any, ids: list[Any]) -> tuple[Any, Ints]:
     times = pd.Index(table[time].array, copy=False)
-    if not ids and times.is_monotonic_increasing and times.is_unique:
+    keys = rows.sortable(times)
+    # NaT sorts first, so it can be nowhere else in rising times.
+    if not ids and (keys[1:] > keys[:-1]).all() and not times[:1].hasnans:
         return slice(None), np.zeros(1, np.int64)
     if len(blank := np.flatnonzero(table[[time, *ids]].isna().any(axis=1))):
         raise DataError(f"Row {blank[0]} has no time or id, so it has no place in a series. Fill it in or drop it.")

@@ -13,11 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.errors import DataError, listing
-from tsforecast.core.limits import MAX_LAGS, whole_number
+from tsforecast.core.limits import MAX_LAGS, MAX_TABLE_VALUES, whole_number
 from tsforecast.core.panel import Panel
 from tsforecast.features.smoothing import at_origins, exponential_average, moving_average, smoothing_weight
-from tsforecast.tables.columns import DataOptions, Names, as_frame
+from tsforecast.tables.columns import DataOptions, Names
 from tsforecast.tables.dataset import Dataset, load
+from tsforecast.tables.shapes import as_frame
 
 _STATISTICS = ("mean", "std", "min", "max", "median")
 _DATES = {"hour": range(24), "weekday": range(7), "day": range(1, 32), "month": range(1, 13), "quarter": range(1, 5)}
@@ -53,7 +54,8 @@ class Features:
         lags = rows.lagged(self.lags)
         if rows.classes:
             codes = lags[:, :, None]
-            return np.where(np.isnan(codes), np.nan, codes == np.arange(len(rows.classes))).reshape(len(rows), -1)
+            one_hot = np.where(np.isnan(codes), np.nan, codes == np.arange(len(rows.classes)))
+            return one_hot.reshape(len(rows), len(self.lags) * len(rows.classes))
         extra = [_rolling(rows, name, size) for name, size in self.rolling]
         extra += [at_origins(exponential_average, rows, smoothing_weight(None, span)) for span in self.spans]
         return np.column_stack([lags, *extra]) if extra else lags
@@ -105,6 +107,11 @@ class Features:
 
     def table(self, rows: Panel) -> Floats:
         """Every feature for the step after each row, in the order of `names`."""
+        if len(rows) * (width := len(self.names(rows))) > MAX_TABLE_VALUES:
+            raise ValueError(
+                f"{len(rows):,} rows of {width:,} features are past the limit of {MAX_TABLE_VALUES:,} values. "
+                "Use fewer lags or fewer series."
+            )
         blocks = [self.own(rows), self.past(rows), self.known(rows, 1), self.time(rows, 1), self.static(rows)]
         return np.hstack(blocks) if any(block.shape[1] for block in blocks[1:]) else blocks[0]
 
@@ -204,13 +211,14 @@ class Window(TransformerMixin, BaseEstimator):
             (name, whole_number("rolling", size, 1, MAX_LAGS)) for size in _listed(self.rolling) for name in statistics
         ]
         spans = [float(span) for span in _listed(self.ema) if smoothing_weight(None, span)]
+        if max(spans, default=0) > MAX_LAGS:
+            raise ValueError(f"ema={max(spans):,.0f} is past the limit of {MAX_LAGS:,}.")
         if panel.classes and (rolling or spans):
             raise DataError("rolling= and ema= need a numeric target; a categorical one has only lags.")
         if self.dates and not panel.axis.is_dated:
             raise DataError("dates= needs a time column of dates, but the times are plain numbers. Use fourier=.")
-        dates = (
-            [_DATE_OF_CYCLE[name] for name in panel.axis.cycles.values()] if self.dates is True else self.dates or ()
-        )
+        suited = [_DATE_OF_CYCLE[name] for name in panel.axis.cycles.values()]
+        dates = suited if self.dates is True else self.dates or ()
         orders = self.fourier if isinstance(self.fourier, Mapping) else dict.fromkeys(panel.periods, self.fourier)
         if self.fourier and not orders:
             raise DataError("fourier= needs a seasonal period. Pass period=, or a dict such as fourier={12: 2}.")

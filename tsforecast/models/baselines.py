@@ -31,6 +31,9 @@ class Naive(Stateless):
 
     classifies = True
 
+    def learns_from(self, panel: Panel) -> bool:
+        return bool(panel.classes)
+
     def _fit(self, panel: Panel, horizon: int) -> None:
         if panel.classes:
             rows = panel.every_origin()
@@ -59,9 +62,12 @@ class SeasonalNaive(Stateless):
             return whole_number("period", self.period)
         return round(next(iter(panel.periods or confirmed_periods(panel)), 1))
 
+    def learns_from(self, panel: Panel) -> bool:
+        return self.period is None and panel.given_periods is None and not panel.axis.is_dated
+
     def _shortest(self, panel: Panel) -> int:
         self.period_ = self.period_for(panel)
-        return 1
+        return self.period_
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         if self.period_ == 1 and self.period is None:
@@ -69,8 +75,7 @@ class SeasonalNaive(Stateless):
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         cells = panel.stop[:, None] - self.period_ + np.arange(horizon) % self.period_
-        repeated = panel.filled(self.period_).values.take(cells, mode="clip")
-        return np.where(panel.lengths[:, None] >= self.period_, repeated, np.nan)
+        return panel.filled(self.period_).values[cells]
 
 
 class Drift(Stateless):

@@ -15,8 +15,10 @@ from tsforecast.core.errors import DataError, listing
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Covariates, Panel, fill
 from tsforecast.tables import values
-from tsforecast.tables.columns import as_frame, as_times, find
+from tsforecast.tables.columns import find
 from tsforecast.tables.rows import labels_of
+from tsforecast.tables.shapes import as_frame
+from tsforecast.tables.times import times_like
 
 if TYPE_CHECKING:
     from tsforecast.tables.dataset import Dataset
@@ -28,8 +30,6 @@ def attach(dataset: Dataset, place: values.Place) -> Panel:
     if not (columns.past or columns.known or columns.static or calendar):
         return panel
     rows = np.flatnonzero(dataset.cells >= 0)
-    # An empty row on a closed day shares the next session's cell, and must not overwrite it.
-    rows = rows[np.argsort(dataset.table[columns.target].notna().to_numpy()[rows], kind="stable")]
     series = panel.cell_series()
     stops = np.zeros(panel.n_series, np.int64)
     stops[panel.series] = panel.stop
@@ -43,11 +43,8 @@ def attach(dataset: Dataset, place: values.Place) -> Panel:
             column[in_history] = fill(column, panel.bounds, 1)[in_history]
         return Covariates(labels, cells)
 
-    if gappy := [
-        name
-        for name in (*columns.past, *columns.known)
-        if dataset.table[name].iloc[rows][in_history[dataset.cells[rows]]].isna().any()
-    ]:
+    history = rows[in_history[dataset.cells[rows]]]
+    if gappy := [name for name in (*columns.past, *columns.known) if dataset.table[name].iloc[history].isna().any()]:
         note(f"Missing values of {listing(map(repr, gappy))} take the value before them.")
     known = spread_out(columns.known)
     if calendar and (holiday := _holidays(panel, series, calendar)) is not None:
@@ -81,20 +78,25 @@ def join_future(dataset: Dataset, future: Any, horizon: int) -> Panel:
 def _future_cells(dataset: Dataset, future: Any) -> tuple[Ints, Floats]:
     panel, columns = dataset.panel, dataset.columns
     frame = as_frame(future)
+    if frame.index.name is not None and frame.index.name in columns.ids and frame.index.name not in frame:
+        frame = frame.reset_index()
     if not any(str(name).casefold() == str(columns.time).casefold() for name in frame):
         if isinstance(frame.index, pd.RangeIndex) and panel.axis.is_dated:
             raise DataError(f"future= needs the time column {columns.time!r}, so that its rows can be matched.")
         frame = frame.rename_axis(columns.time).reset_index()
-    names = [columns.time, *columns.ids, *columns.known]
-    frame = frame[find(frame, names, "future= needs a column: name")].set_axis(names, axis=1)
-    frame[columns.time] = as_times(frame[columns.time], columns.time)
+    names = list(dict.fromkeys([columns.time, *columns.ids, *columns.known]))
+    try:
+        frame = frame[find(frame, names, "known")].set_axis(names, axis=1)
+    except DataError:
+        raise DataError(f"future= needs the columns {names}, but has {list(frame.columns)}.") from None
     frame = frame.dropna(subset=[columns.time])
+    if frame.empty:
+        raise DataError("future= has no rows with a time. Give it a row for each time to forecast.")
+    times = times_like(frame[columns.time], panel.axis.encoding, f"The column {columns.time!r} of future=")
     series = np.zeros(len(frame), np.int64)
     if panel.labels is not None:
         series = panel.labels.get_indexer(labels_of(frame[columns.ids]))
-    if (frame[columns.time].dtype.kind in "iuf") == panel.axis.is_dated or frame.empty:
-        raise DataError(f"future= needs times like those of the data in {columns.time!r}.")
-    ticks, exact = panel.axis.locate(pd.Index(frame[columns.time]), series)
+    ticks, exact = panel.axis.locate(times, series)
     cells = ticks - panel.first_tick[series] + panel.bounds[series]
     stops = np.full(panel.n_series, len(panel.values))
     stops[panel.series] = panel.stop

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,14 +11,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import Floats, Ints, run_starts
+from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.axis import spell
-from tsforecast.core.errors import DataError, count, listing
+from tsforecast.core.errors import DataError, listing
 from tsforecast.core.frequency import Timeline
+from tsforecast.core.limits import refuse_oversized
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
-from tsforecast.tables import covariates, rows, values
-from tsforecast.tables.columns import Columns, DataOptions, as_frame, likely_ids, resolve
+from tsforecast.tables import covariates, layout, rows, values
+from tsforecast.tables.columns import Columns, DataOptions, likely_ids, resolve
+from tsforecast.tables.shapes import as_frame, as_pandas
+from tsforecast.tables.times import times_like
+
+# Fewer rows than this may not show their step or their weekends, so the frequency that their index carries is used.
+_FEW_ROWS = 8
+_PLAIN_FREQUENCIES = re.compile(r"B|\d*(D|h|min|s|W|B?[MQY][SE])(-\w+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,39 +71,55 @@ class Dataset:
 
     def continued(self, data: Any) -> Dataset:
         """Newer data, after whatever this dataset holds from before it. The new rows come last in `table`."""
-        time, ids = self.columns.time, self.columns.ids
-        options = self.options.copy()
+        table, time, ids = self._table_like(data), self.columns.time, self.columns.ids
+        begins = table[time].min()
+        if ids:
+            firsts = table.groupby(ids, observed=True)[time].min()
+            begins = firsts.array.take(firsts.index.get_indexer(rows.labels_of(self.table[ids])), allow_fill=True)
+        earlier = self.table[np.asarray(self.table[time].array < begins)]
+        if table[time].max() < self.table[time].max() and not len(earlier):
+            note("The new data replaces the fitted history, as it begins no later. New rows need later times.")
+        table = pd.concat([earlier, table]) if len(earlier) else table
+        return _build(table, self.columns, self.options, self.reach, self)
+
+    def _table_like(self, data: Any) -> pd.DataFrame:
+        """Other data as a long table with this one's column names and type of time."""
+        data, time, encoding = as_pandas(data), self.columns.time, self.panel.axis.encoding
+        options, names = self.options.copy(), list(as_frame(data).columns)
         if self.columns.wide:
             options["target"] = self.columns.wide
-        elif len(as_frame(data).columns) > 1:
-            options.update({"target": self.columns.target, "id": ids})
-        table, columns = resolve(data, options)
+        elif len(names) > 1:
+            options.update({"target": self.columns.target, "id": self.columns.ids})
+        elif self.columns.ids:
+            raise DataError(f"The new data needs the id column {self.columns.ids[0]!r}, like the fitted data.")
+        elif isinstance(data, pd.Series):
+            options.update({"target": None, "time": None})
+        if time in names:
+            options["time"] = time
+        table, columns = resolve(data, options, numbered=encoding.unit is None)
         table = table.rename(columns={columns.time: time, columns.target: self.columns.target})
-        if table[time].dtype.kind != self.table[time].dtype.kind and {"M", "O"} & {
-            table[time].dtype.kind,
-            self.table[time].dtype.kind,
-        }:
-            raise DataError(f"The new times are {table[time].dtype}, but the fitted ones are {self.table[time].dtype}.")
-        encoding = self.panel.axis.encoding
-        if encoding.zone is not None:
-            table[time] = encoding.times(encoding.stamps(pd.Index(table[time])))
-        if ids:
-            begins = (
-                self.table[ids].merge(table.groupby(ids, observed=True)[time].min().reset_index(), "left")[time].array
-            )
-        else:
-            begins = table[time].min()
-        earlier = self.table[np.asarray(self.table[time].array < begins)]
-        return _build(
-            pd.concat([earlier, table]) if len(earlier) else table, self.columns, self.options, self.reach, self
-        )
+        times = times_like(table[time], encoding, "The new data's time column")
+        if times.dtype != self.table[time].dtype and self.panel.axis.is_dated:
+            present = np.asarray(times.notna())
+            same_type = encoding.times(encoding.stamps(times[present]))
+            times = same_type.array.take(np.where(present, np.cumsum(present) - 1, -1), allow_fill=True)
+        table[time] = times
+        return table
 
 
 def load(data: Any, options: DataOptions, reach: int = 0) -> Dataset:
     """Validate the caller's data. Known covariates get room for `reach` steps past each series' end."""
-    for sentence in getattr(data, "attrs", {}).get("notes", ()):
-        note(sentence)
+    if not isinstance(options.get("calendar"), str | None):
+        raise ValueError(f"calendar= must be a code such as 'US' or 'NYSE', not {options['calendar']!r}.")
+    data = as_pandas(data)
+    if isinstance(from_reading := data.attrs.get("notes"), list | tuple):
+        for sentence in from_reading:
+            note(sentence)
     table, columns = resolve(data, options)
+    if len(data) < _FEW_ROWS and options.get("freq") is None and isinstance(data.index, pd.DatetimeIndex):
+        is_the_time = options.get("time") in (None, data.index.name) and columns.time not in list(as_frame(data))
+        if is_the_time and _PLAIN_FREQUENCIES.fullmatch(data.index.freqstr or ""):
+            options = {**options, "freq": data.index.freqstr}
     return _build(table, columns, options, reach, source=data)
 
 
@@ -109,14 +133,16 @@ def _build(
 ) -> Dataset:
     def place(row: int) -> str:
         series = "".join(f", {name} {table[name].iloc[row : row + 1].tolist()[0]!r}" for name in columns.ids)
-        return f"row {row} (time {spell(table[columns.time].iloc[row])}{series})"
+        source_row = row % (len(table) // len(columns.wide)) if columns.wide else row
+        return f"row {source_row} (time {spell(table[columns.time].iloc[row])}{series})"
 
     names = [columns.target, *columns.past, *columns.known, *columns.static]
     categories = like.categories if like else {name: values.categories_of(table[name]) for name in names}
     target = _target(table[columns.target], categories[columns.target], place)
-    kept = _usable_rows(table, columns, target, place)
+    kept = rows.usable(table, columns, target, place)
     series, ids = rows.number_series(table.iloc[kept], columns.ids)
-    kept, series, ids = _without_empty_series(kept, series, ids, target)
+    kept, series, ids = rows.without_empty_series(kept, series, ids, target)
+    refuse_oversized(len(ids), reach)
     times = pd.Index(table[columns.time].array[kept], copy=False)
     order = rows.time_order(series, times)
     if not isinstance(order, slice):
@@ -133,10 +159,14 @@ def _build(
         rows.merge_repeats(times, target, repeats, average=classes is None)
     observed = ~np.isnan(target)
     calendar = options.get("calendar")
-    axis, ticks = Timeline(times, series, observed, name).axis(
-        len(ids), options.get("freq"), calendar, like.panel.axis if like else None
-    )
-    panel, cells = _lay_out(series, ticks, target, observed, len(ids), reach if columns.known or calendar else 0, axis)
+    timeline = Timeline(times, series, observed, name)
+    axis, ticks = timeline.axis(len(ids), options.get("freq"), calendar, like.panel.axis if like else None)
+    axis.refuse_overflow(int(ticks.max()) + reach)
+    room = reach if columns.known or calendar else 0
+    panel, cells = layout.lay_out(series, ticks, target, observed, len(ids), room, axis)
+    if axis.sessions is not None and len(empty := np.flatnonzero(~observed)):
+        is_open = axis.locate(times[empty], series[empty])[1]
+        cells[empty[~is_open]] = -1  # the covariates of a closed day must not pass for those of the next session
     panel = replace(
         panel,
         target=str(columns.target),
@@ -147,7 +177,9 @@ def _build(
     table_cells = np.full(len(table), -1)
     table_cells[kept] = cells
     dataset = Dataset(panel, table, table_cells, columns, ids, categories, options, reach)
-    _describe(panel, dated_by_user=options.get("freq") is not None, has_future=bool(columns.known), cells=cells)
+    if axis.is_dated and options.get("freq") is None:
+        note(f"The step is {axis.frequency}.")
+    layout.describe_gaps(panel, cells, has_future=bool(columns.known))
     return replace(dataset, panel=covariates.attach(dataset, place))
 
 
@@ -158,36 +190,6 @@ def _target(column: pd.Series, classes: pd.Index | None, place: values.Place) ->
     if len(new := np.flatnonzero(target < 0)):
         raise DataError(f"The class {column.iloc[new[0]]!r} at {place(new[0])} was not in the fitted data. Fit again.")
     return target
-
-
-def _usable_rows(table: pd.DataFrame, columns: Columns, target: Floats, place: values.Place) -> Ints | slice:
-    """Rows with no time or id are dropped only if they have no value either."""
-    if np.isnan(target).all():
-        raise DataError(f"{columns.target!r} has no values. Choose another target=.")
-    blank = np.zeros(len(table), bool)
-    for name in (columns.time, *columns.ids):
-        missing = np.asarray(table[name].array.isna())
-        if missing.any() and len(lost := np.flatnonzero(missing & ~np.isnan(target))):
-            raise DataError(f"{name!r} is empty at {place(lost[0])}, which has a value. Fill it in or drop the row.")
-        blank |= missing
-    return np.flatnonzero(~blank) if blank.any() else slice(None)
-
-
-def _without_empty_series(
-    kept: Ints | slice, series: Ints, ids: pd.DataFrame, target: Floats
-) -> tuple[Ints | slice, Ints, pd.DataFrame]:
-    missing = np.isnan(target[kept])
-    if not missing.any() or (has_value := np.bincount(series[~missing], minlength=len(ids)) > 0).all():
-        return kept, series, ids
-    empty = rows.labels_of(ids[~has_value])
-    assert empty is not None
-    note(f"Left out {count(len(empty), 'series')} with no values: {listing(map(repr, empty.tolist()))}.")
-    keep = has_value[series]
-    return (
-        np.arange(len(target))[kept][keep],
-        (np.cumsum(has_value) - 1)[series[keep]],
-        ids[has_value].reset_index(drop=True),
-    )
 
 
 def _fitted_numbers(ids: pd.DataFrame, fitted: Dataset) -> Ints:
@@ -212,59 +214,11 @@ def _repeat_advice(source: Any, table: pd.DataFrame, columns: Columns, repeats: 
     return "Drop or add up the repeats, or pass id= if they are different series."
 
 
-def _lay_out(
-    series: Ints, ticks: Ints, target: Floats, observed: np.ndarray, n_series: int, reach: int, axis: Any
-) -> tuple[Panel, Ints]:
-    """Give each series its cells: from its first value to its last row, and `reach` more."""
-    firsts = run_starts(series)
-    ends = np.append(firsts[1:], len(series))
-    if observed.all():
-        first_seen, last_seen = firsts, ends - 1
-    else:
-        seen = np.flatnonzero(observed)
-        first_seen, last_seen = seen[np.searchsorted(seen, firsts)], seen[np.searchsorted(seen, ends) - 1]
-    present = series[firsts]
-    first_tick, sizes, lengths = np.zeros((3, n_series), np.int64)
-    first_tick[present] = ticks[first_seen]
-    lengths[present] = ticks[last_seen] - ticks[first_seen] + 1
-    sizes[present] = ticks[ends - 1] - ticks[first_seen] + 1 + reach
-    bounds = np.append(0, np.cumsum(sizes))
-    cells = ticks + np.repeat(bounds[present] - first_tick[present], ends - firsts)
-    flat = np.full(bounds[-1], np.nan)
-    if observed.all():
-        flat[cells] = target
-    else:
-        flat[cells[observed]] = target[observed]
-        cells[cells < bounds[series]] = -1
-    present = np.sort(present)
-    return Panel(flat, present, bounds[present], bounds[present] + lengths[present], bounds, first_tick, axis), cells
-
-
 def _periods(period: Any) -> tuple[float, ...] | None:
     if period is None:
         return None
     periods = np.atleast_1d(period)
-    if periods.size and (
-        periods.dtype.kind not in "iuf" or not (np.isfinite(periods) & ((periods >= 2) | (periods == 1))).all()
-    ):
+    is_numeric = periods.ndim == 1 and periods.dtype.kind in "iuf"
+    if not (is_numeric and all(p == 1 or 2 <= p < 2**40 for p in periods)):
         raise ValueError(f"period= must be 1 (no season), or one or more numbers of at least 2, not {period!r}.")
     return tuple(sorted({float(p) for p in periods if p > 1}))
-
-
-def _describe(panel: Panel, dated_by_user: bool, has_future: bool, cells: Ints) -> None:
-    if panel.axis.is_dated and not dated_by_user:
-        note(f"The step is {panel.axis.frequency}.")
-    if not panel.has_gaps:
-        return
-    gaps = panel.lengths - panel.observations
-    if gaps.any():
-        row = np.flatnonzero(gaps)[:1]
-        offset = np.isnan(panel.values[panel.start[row[0]] :]).argmax()
-        first = spell(panel.axis.times(panel.first_tick[panel.series[row]] + offset, panel.series[row])[0])
-        note(
-            f"Missing values in {panel.name(gaps > 0)}: {count(int(gaps.sum()), 'step')}, the first at {first}. "
-            "Gaps keep their place in time, are filled only from earlier values, and are never scored."
-        )
-    trailing = np.isin(panel.stop, cells) & np.isnan(panel.values.take(panel.stop, mode="clip"))
-    if trailing.any() and not has_future:
-        note(f"Empty rows follow the last value of {panel.name(trailing)}; the forecast starts right after that value.")

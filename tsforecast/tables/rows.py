@@ -11,6 +11,38 @@ from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.axis import spell
 from tsforecast.core.errors import DataError, count, listing
 from tsforecast.core.notes import note
+from tsforecast.tables.columns import Columns
+from tsforecast.tables.values import Place
+
+
+def usable(table: pd.DataFrame, columns: Columns, target: Floats, place: Place) -> Ints | slice:
+    """Rows with no time or id are dropped only if they have no value either."""
+    if np.isnan(target).all():
+        raise DataError(f"{columns.target!r} has no values. Choose another target=.")
+    blank = np.zeros(len(table), bool)
+    for name in (columns.time, *columns.ids):
+        missing = np.asarray(table[name].array.isna())
+        if missing.any() and len(lost := np.flatnonzero(missing & ~np.isnan(target))):
+            raise DataError(f"{name!r} is empty at {place(lost[0])}, which has a value. Fill it in or drop the row.")
+        blank |= missing
+    return np.flatnonzero(~blank) if blank.any() else slice(None)
+
+
+def without_empty_series(
+    kept: Ints | slice, series: Ints, ids: pd.DataFrame, target: Floats
+) -> tuple[Ints | slice, Ints, pd.DataFrame]:
+    missing = np.isnan(target[kept])
+    if not missing.any() or (has_value := np.bincount(series[~missing], minlength=len(ids)) > 0).all():
+        return kept, series, ids
+    empty = labels_of(ids[~has_value])
+    assert empty is not None
+    note(f"Left out {count(len(empty), 'series')} with no values: {listing(map(repr, empty.tolist()))}.")
+    keep = has_value[series]
+    return (
+        np.arange(len(target))[kept][keep],
+        (np.cumsum(has_value) - 1)[series[keep]],
+        ids[has_value].reset_index(drop=True),
+    )
 
 
 def number_series(table: pd.DataFrame, ids: list[Hashable]) -> tuple[Ints, pd.DataFrame]:
@@ -65,14 +97,14 @@ def repeated_hours(times: pd.Index, series: Ints, name: Callable[[int], str], ad
 def merge_repeats(times: pd.Index, values: Floats, repeats: Ints, average: bool) -> None:
     """Give both rows of each repeat one value, in place: their mean, or the later of two class numbers."""
     first, second = values[repeats - 1], values[repeats]
-    merged = (
-        (np.fmin(first, second) + np.fmax(first, second)) / 2 if average else np.where(np.isnan(second), first, second)
-    )
+    if average:
+        merged = (np.fmin(first, second) + np.fmax(first, second)) / 2
+    else:
+        merged = np.where(np.isnan(second), first, second)
     values[repeats - 1] = values[repeats] = merged
     days = listing(times[repeats].normalize().unique().date)
-    note(
-        f"An hour is repeated on {days}, as when clocks go back; its values are {'averaged' if average else 'the later ones'}."
-    )
+    outcome = "its values are averaged" if average else "its later value is kept"
+    note(f"An hour is repeated on {days}, as when clocks go back; {outcome}.")
 
 
 def _at_clock_change(times: pd.Index, series: Ints, repeats: Ints) -> np.ndarray:

@@ -24,10 +24,13 @@ def numbers(column: pd.Series, place: Place, copy: bool = True) -> Floats:
         if len(bad := np.flatnonzero(parsed.isna().to_numpy() & column.notna().to_numpy())):
             raise DataError(
                 f"{column.name!r} holds the text {column.iloc[bad[0]]!r} among its numbers, at {place(bad[0])}. "
-                "Correct it, or leave it empty if it is missing."
+                "Correct it, or leave it empty if it is missing. If these are all labels, use .astype('category')."
             )
         column = parsed
-    values = column.to_numpy(np.float64, copy, **({} if isinstance(column.dtype, np.dtype) else {"na_value": np.nan}))
+    if isinstance(column.dtype, np.dtype):
+        values = column.to_numpy(np.float64, copy)
+    else:
+        values = column.to_numpy(np.float64, copy, na_value=np.nan)
     if len(bad := np.flatnonzero(np.isinf(values))):
         raise DataError(
             f"{column.name!r} is {values[bad[0]]} at {place(bad[0])}. Correct it, or use NaN if it is missing."
@@ -65,14 +68,19 @@ def encode(
     table: pd.DataFrame, names: list[Hashable], categories: dict[Hashable, pd.Index | None], place: Place
 ) -> tuple[tuple[str, ...], Floats]:
     """Names and a (columns, rows) matrix, with a 0/1 column for each category."""
-    columns: dict[str, Floats] = {}
+    titles, columns = [], []
     for name in names:
         if (labels := categories[name]) is None:
-            columns[str(name)] = numbers(table[name], place)
-            continue
-        code = codes(table[name], labels)
-        columns |= {f"{name}_{label}": np.where(np.isnan(code), np.nan, code == i) for i, label in enumerate(labels)}
-    return tuple(columns), np.array(list(columns.values())).reshape(len(columns), len(table))
+            titles.append(str(name))
+            columns.append(numbers(table[name], place))
+        else:
+            code = codes(table[name], labels)
+            titles += [f"{name}_{label}" for label in labels]
+            columns += [np.where(np.isnan(code), np.nan, code == i) for i in range(len(labels))]
+    if len(set(titles)) < len(titles):
+        twice = next(title for title in titles if titles.count(title) > 1)
+        raise DataError(f"Two covariates or their categories would both be called {twice!r}. Rename one.")
+    return tuple(titles), np.array(columns).reshape(len(columns), len(table))
 
 
 def _blank_as_missing(column: pd.Series) -> pd.Series:

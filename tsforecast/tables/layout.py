@@ -1,0 +1,57 @@
+"""Place a table's rows in the cells of a panel."""
+
+import numpy as np
+
+from tsforecast.core.arrays import Bools, Floats, Ints, run_starts
+from tsforecast.core.axis import Axis, spell
+from tsforecast.core.errors import count
+from tsforecast.core.notes import note
+from tsforecast.core.panel import Panel
+
+
+def lay_out(
+    series: Ints, ticks: Ints, target: Floats, observed: Bools, n_series: int, reach: int, axis: Axis
+) -> tuple[Panel, Ints]:
+    """Give each series its cells: from its first value to its last row, and `reach` more."""
+    firsts = run_starts(series)
+    ends = np.append(firsts[1:], len(series))
+    if observed.all():
+        first_seen, last_seen = firsts, ends - 1
+    else:
+        seen = np.flatnonzero(observed)
+        first_seen, last_seen = seen[np.searchsorted(seen, firsts)], seen[np.searchsorted(seen, ends) - 1]
+    present = series[firsts]
+    first_tick, sizes, lengths = np.zeros((3, n_series), np.int64)
+    first_tick[present] = ticks[first_seen]
+    lengths[present] = ticks[last_seen] - ticks[first_seen] + 1
+    sizes[present] = ticks[ends - 1] - ticks[first_seen] + 1 + reach
+    bounds = np.append(0, np.cumsum(sizes))
+    cells = ticks + np.repeat(bounds[present] - first_tick[present], ends - firsts)
+    flat = np.full(bounds[-1], np.nan)
+    if observed.all():
+        flat[cells] = target
+    else:
+        flat[cells[observed]] = target[observed]
+        cells[cells < bounds[series]] = -1
+    present = np.sort(present)
+    return Panel(flat, present, bounds[present], bounds[present] + lengths[present], bounds, first_tick, axis), cells
+
+
+def describe_gaps(panel: Panel, cells: Ints, has_future: bool) -> None:
+    """Note the gaps, and empty rows at the end unless they are there to hold future covariates."""
+    if not panel.has_gaps:
+        return
+    gaps = panel.lengths - panel.observations
+    if gaps.any():
+        row = np.flatnonzero(gaps)[:1]
+        offset = np.isnan(panel.values[panel.start[row[0]] :]).argmax()
+        first = spell(panel.axis.times(panel.first_tick[panel.series[row]] + offset, panel.series[row])[0])
+        note(
+            f"Missing values in {panel.name(gaps > 0)}: {count(int(gaps.sum()), 'step')}, the first at {first}. "
+            "Gaps keep their place in time, are filled only from earlier values, and are never scored."
+        )
+    has_row = np.zeros(len(panel.values) + 1, bool)
+    has_row[cells[cells >= 0]] = True
+    trailing = has_row[panel.stop] & (panel.stop < panel.bounds[panel.series + 1])
+    if trailing.any() and not has_future:
+        note(f"Empty rows follow the last value of {panel.name(trailing)}; the forecast starts right after that value.")
