@@ -11,7 +11,8 @@ def test_the_textbook_model_equals_a_plain_loop(strategy):
     X, path = np.array([y[t - 28 : t] for t in range(28, 300)]), list(y)
     for step in range(5):
         skip, window = (step, y[-28:]) if strategy == "direct" else (0, path[-28:])
-        path += list(LinearRegression().fit(X[: len(X) - skip], y[28 + skip :]).predict([window]))
+        rows = len(X) - 4 if strategy == "direct" else len(X)  # direct steps share the origins that have all five
+        path += list(LinearRegression().fit(X[:rows], y[28 + skip :][:rows]).predict([window]))
     model = tsf.Regression(LinearRegression(), lags=28, strategy=strategy, normalize=False)
     np.testing.assert_allclose(tsf.forecast(y, 5, model=model).to_frame().forecast, path[300:], rtol=1e-9)
 

@@ -1,6 +1,7 @@
 """What the `freq=` argument means."""
 
 import re
+import warnings
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,8 @@ def offset_of(freq: Any) -> Any:
     if isinstance(freq, str):
         name = re.sub("[A-Za-z]+", lambda word: _RENAMED.get(word[0], word[0]), freq, count=1)
     try:
-        return pd.tseries.frequencies.to_offset(name)
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # pandas 2 warns before it refuses
+            return pd.tseries.frequencies.to_offset(name)
     except (ValueError, TypeError, OverflowError):
         raise ValueError(f"freq={freq!r} is not a pandas frequency such as 'h', 'D', 'B', 'W' or 'MS'.") from None
 

@@ -31,6 +31,7 @@ class Timeline:
     def __init__(self, times: pd.Index, series: Ints, observed: Bools, name: Callable[[int], str]) -> None:
         self.series, self.observed, self.name = series, observed, name
         self.firsts = run_starts(series)
+        self.code: Ints
         self.code, self.distinct = (np.arange(len(times)), times) if len(self.firsts) == 1 else times.factorize()
         later = spread(len(series) - 1, _SAMPLED_PAIRS) + 1
         later = later[(series[later] == series[later - 1]) & (self.code[later] != self.code[later - 1])]

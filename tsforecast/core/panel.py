@@ -104,6 +104,11 @@ class Panel:
         """The same rows over other cells. To stay causal, a new cell may depend only on cells up to it."""
         return replace(self, values=values, _memo={})
 
+    def keeping(self, roles: tuple[str, ...]) -> Panel:
+        """The same rows with only the covariates of these roles."""
+        dropped: dict[str, Any] = {role: Covariates() for role in ("past", "known", "static") if role not in roles}
+        return replace(self, **dropped)
+
     def take(self, rows: Any) -> Panel:
         return self.with_rows(self.series[rows], self.start[rows], self.stop[rows])
 
@@ -169,6 +174,11 @@ class Panel:
 
     def moments(self, lag: int = 1) -> Moments:
         return Moments(*_moments(self.values, self.start, self.stop, lag))
+
+    def share_of(self, value: float) -> Floats:
+        """The share of each row's observations that equal a value."""
+        flags = self._remember(("equal", value), lambda: np.where(np.isnan(self.values), np.nan, self.values == value))
+        return self.with_values(flags).moments().mean.clip(0, 1)
 
     def name(self, rows: Ints | Bools) -> str:
         """The series of these rows, for a message."""

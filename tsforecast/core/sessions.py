@@ -106,7 +106,7 @@ def _open_week(day: Ints, position: Ints, seen: Bools, per_day: int, weekdays: b
 def _beside(days_off: Bools, unused: Bools) -> Bools:
     """The unused slots that run on into a day off: markets that trade round the clock close and reopen mid-day."""
     stretch = np.cumsum(~unused).reshape(unused.shape)
-    stretch %= stretch[-1, -1]  # the end of Sunday runs on into Monday
+    stretch = np.mod(stretch, stretch.max())  # the end of Sunday runs on into Monday
     return unused & np.isin(stretch, stretch[days_off])
 
 

@@ -89,7 +89,7 @@ class Dataset:
         if self.columns.wide:
             options["target"] = self.columns.wide
         elif len(names) > 1:
-            options.update({"target": self.columns.target, "id": self.columns.ids})
+            options["target"], options["id"] = self.columns.target, self.columns.ids
         elif self.columns.ids:
             raise DataError(f"The new data needs the id column {self.columns.ids[0]!r}, like the fitted data.")
         elif isinstance(data, pd.Series):
