@@ -1,5 +1,7 @@
 """Messy tables give either a right answer or a message, never a crash or a lost row."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,7 +63,8 @@ def check(seed):
         if not any("clocks go back" in note for note in result.notes):
             assert sorted(history.y.dropna()) == sorted(table.y.dropna())
         assert fitted.predict(data=table).to_frame().forecast.equals(frame.forecast)
-        fitted.predict(data=messy_table(rng)).to_frame()
+        with suppress(tsf.DataError):
+            fitted.predict(data=messy_table(rng)).to_frame()
     except tsf.DataError:
         return False
     except ValueError as error:
@@ -72,4 +75,4 @@ def check(seed):
 
 @pytest.mark.parametrize("first", [0, 100])
 def test_messy_tables_give_a_result_or_a_message(first):
-    assert sum(check(seed) for seed in range(first, first + 100)) > 0
+    assert sum(check(seed) for seed in range(first, first + 100)) > 15

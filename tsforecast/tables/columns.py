@@ -16,7 +16,7 @@ from tsforecast.core.notes import note
 from tsforecast.tables.shapes import as_frame, as_pandas, flat_names, stacked
 from tsforecast.tables.times import as_times, is_time_type, looks_like_dates
 
-Names = Hashable | Sequence[Hashable] | None
+Names = Any  # a column name, a list of them, or None
 
 _TIME_NAME = re.compile(r"(?i)t|ds|time(_?idx)?|timestamp|date(time)?|year|quarter|month|week|day|period|step")
 
