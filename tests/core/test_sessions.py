@@ -74,7 +74,7 @@ def test_a_long_outage_is_missing_data_not_a_holiday():
 @pytest.mark.parametrize("open_days", [(0, 1, 2, 3, 4, 5), (6, 0, 1, 2, 3), (0, 2, 4), (5, 6)])
 def test_other_working_weeks(open_days):
     days = pd.date_range("2024-01-08", periods=120)
-    assert_continues(days[days.dayofweek.isin(open_days)], 10)
+    assert_continues(days[days.day_of_week.isin(open_days)], 10)
 
 
 def test_the_step_after_the_close_is_the_next_open():
@@ -93,16 +93,16 @@ def test_sessions_keep_local_hours_over_clock_changes(opens, closes, freq, saved
 
 def test_a_lunch_break_and_a_short_saturday_are_closed():
     days = pd.date_range("2024-01-08", periods=70)
-    times = session_times(days[days.dayofweek < 6], "09:00", "17:00", "h")
-    assert_continues(times[(times.hour != 13) & ((times.dayofweek < 5) | (times.hour < 12))], 50)
+    times = session_times(days[days.day_of_week < 6], "09:00", "17:00", "h")
+    assert_continues(times[(times.hour != 13) & ((times.day_of_week < 5) | (times.hour < 12))], 50)
 
 
 @pytest.mark.parametrize("weeks", [5, 20])
 @pytest.mark.parametrize("zone", [None, "America/New_York"])
 def test_markets_that_trade_round_the_clock_on_weekdays(zone, weeks):
     hours = pd.date_range("2024-02-05", periods=168 * weeks, freq="h", tz=zone)
-    assert_continues(hours[hours.dayofweek < 5], 130)
-    from_sunday_evening = (hours.tz_localize(None) + pd.Timedelta(hours=7)).dayofweek < 5
+    assert_continues(hours[hours.day_of_week < 5], 130)
+    from_sunday_evening = (hours.tz_localize(None) + pd.Timedelta(hours=7)).day_of_week < 5
     assert_continues(hours[from_sunday_evening], 130)
 
 
@@ -138,7 +138,7 @@ def test_an_unknown_calendar_is_refused(freq, calendar):
 def test_covariates_of_closed_days_are_not_used():
     days = pd.date_range("2024-01-08", periods=66)
     data = pd.DataFrame({"day": days, "x": np.random.default_rng(0).normal(size=66)})
-    truth = (3 * data.x).where(days.dayofweek < 5)
+    truth = (3 * data.x).where(days.day_of_week < 5)
     data["y"] = truth[:60]
     model = tsf.Regression(lags=1, normalize=False)
     frame = tsf.forecast(data[::-1], 3, model=model, target="y", known="x", levels=()).to_frame()

@@ -160,7 +160,7 @@ def test_local_midnights_saved_with_changing_offsets(zone, freq):
 
 def test_a_missing_day_keeps_the_season_in_phase_and_is_never_scored():
     times = pd.date_range("2024-01-01", periods=28)
-    data = pd.Series(times.dayofweek.to_numpy(float), times).drop(times[[3, 24]])
+    data = pd.Series(times.day_of_week.to_numpy(float), times).drop(times[[3, 24]])
     result = tsf.forecast(data, 7, model="seasonal_naive")
     assert result.to_frame().forecast.tolist() == list(range(7))
     assert any("2 steps" in note and "2024-01-04" in note for note in result.notes)

@@ -88,7 +88,9 @@ class Features:
         blocks = [np.empty((len(rows), 0))]
         if self.dates:
             local = pd.DatetimeIndex(rows.axis.local(rows.origin + step, rows.series))
-            blocks += [np.asarray(getattr(local, name))[:, None] == np.array(_DATES[name]) for name in self.dates]
+            for name in self.dates:
+                field = local.day_of_week if name == "weekday" else getattr(local, name)
+                blocks.append(np.asarray(field)[:, None] == np.array(_DATES[name]))
         for period, order in self.fourier.items():
             angles = (
                 2 * np.pi * rows.axis.turn(rows.origin + step, rows.series, period)[:, None] * np.arange(1, order + 1)

@@ -119,5 +119,10 @@ def _at_clock_change(times: pd.Index, series: Ints, repeats: Ints) -> np.ndarray
     is_one_hour = (in_year.transform("max") - in_year.transform("min") < hour).to_numpy()
     is_twice = np.diff(repeats, prepend=-1) > 1
     return (
-        is_intraday & is_night & is_one_hour & is_twice & (when.dayofweek >= 4) & when.month.isin([2, 3, 4, 9, 10, 11])
+        is_intraday
+        & is_night
+        & is_one_hour
+        & is_twice
+        & (when.day_of_week >= 4)
+        & when.month.isin([2, 3, 4, 9, 10, 11])
     )
