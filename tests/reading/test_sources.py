@@ -108,10 +108,20 @@ def test_the_shortcut_for_large_files_changes_nothing(last, monkeypatch):
     monkeypatch.setattr(large, "LARGE_BYTES", 300)
     monkeypatch.setattr(large, "HEAD_BYTES", 200)
     if last.endswith("30,1.5,7"):
-        assert large.read_large(data, read, large.Job()) is not None
+        assert large.read_large(cells.load(io.BytesIO(data)), read, large.Job()) is not None
     frame = read(io.BytesIO(data))
     pd.testing.assert_frame_equal(frame, expected)
     assert frame.attrs == expected.attrs
+
+
+def test_a_large_panel_on_disk_equals_pandas(tmp_path):
+    keys = pd.MultiIndex.from_product([[f"s{n}" for n in range(300)], pd.date_range("2020", periods=900)])
+    table = keys.to_frame(index=False, name=["id", "date"]).assign(y=pd.RangeIndex(len(keys)) / 8)
+    table.loc[table.index % 1000 == 999, "y"] = None
+    table.to_csv(path := tmp_path / "panel.csv", index=False)
+    assert large.read_large(cells.load(path), read, large.Job()) is not None
+    expected = table[["date", "id", "y"]].sort_values("date", kind="stable", ignore_index=True)
+    pd.testing.assert_frame_equal(read(path), expected.astype({"date": "M8[us]"}), check_exact=True)
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,12 +1,15 @@
 """The `tsforecast` command. pandas and the models load only once a command runs, so that --help is quick."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 
 from tsforecast.cli.commands import app
 from tsforecast.cli.output import tell
+
+_PYTHON_ONLY = r"a model object, a scikit-learn regressor, or | If these are all labels, use \.astype.*"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,5 +34,5 @@ def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename!r}." if error.filename else f"{error.strerror}."
     if isinstance(error, ValueError):
-        return str(error).replace("a model object, a scikit-learn regressor, or ", "")
+        return re.sub(_PYTHON_ONLY, "", str(error))
     return f"Unexpected {error!r}. Set TSFORECAST_TRACEBACK=1 to see where."

@@ -82,7 +82,9 @@ def backtest(
     frame, future, arguments = job.read(source)
     result = tsf.backtest(frame, horizon, holdout=holdout, **design, **arguments)
     with working("Scoring"):
-        scores, files = result.scores(by).reset_index(), plot_file(plot, result.plot)
+        scores, files = result.scores(by), plot_file(plot, result.plot)
+        first = scores.filter(regex="^(mase|mae|rmse|coverage_.*)$")  # What a narrow terminal should still show.
+        scores = scores[[*first, *scores.columns.drop(first.columns)]].reset_index()
         if forecasts:
             files[forecasts] = table_file(forecasts, result.to_frame())
         if report:

@@ -94,7 +94,8 @@ class Source:
         overrides["na_values"] = self.na_values if self.decimal == "," else items(self.na_values)
         frame = self._table(self.file, overrides)
         roles = given(target=self.target, id=self.id, **covariates)
-        return frame, {"time": frame.columns[0]} | {role: match_names(roles[role], frame, role) for role in roles}
+        roles = {role: match_names(names, frame, role) for role, names in roles.items()}
+        return frame, {"time": frame.columns[0]} | roles
 
     def _table(self, file: str, overrides: dict[str, Any]) -> Any:
         if file == "-" and sys.stdin.isatty():

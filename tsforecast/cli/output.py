@@ -62,10 +62,11 @@ def check_destinations(*inputs: str | None, **outputs: str | None) -> None:
 
 
 def _identity(name: str) -> Any:
+    path = os.path.realpath(os.path.expanduser(name))
     try:
-        status = os.fstat(sys.stdin.fileno()) if name == "-" else os.stat(os.path.expanduser(name))
+        status = os.fstat(sys.stdin.fileno()) if name == "-" else os.stat(path)
     except OSError:
-        return os.path.realpath(os.path.expanduser(name))
+        return path
     return status.st_dev, status.st_ino
 
 

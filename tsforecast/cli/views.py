@@ -55,7 +55,7 @@ def with_average(frame: pd.DataFrame, roles: Any, name: str, setting: dict[str, 
     """The ids, the time, the target and its "sma" or "ema", with notes."""
     with gathering() as notes:
         table, columns = resolve(frame, roles)
-    table = table.reset_index(drop=True)
+    table = table[columns.used].reset_index(drop=True)
     average = getattr(tsf, name)(table, **setting, time=columns.time, target=columns.target, id=columns.ids)
     return table.assign(**{unique([*table, name])[-1]: average}), frame.attrs["notes"] + notes
 

@@ -70,11 +70,14 @@ def read(
         raise ValueError("skiprows= and skipfooter= cannot be negative.")
     job = Job(decimal, dayfirst, date_format, century, _as_list(na_values), keep_default_na)
 
-    data = cells.load(source)
     is_unguided = job == Job(na_values=[]) and wide and not (text or sep or skiprows or skipfooter or names or encoding)
+    buffer = cells.load(source)
+    frame = read_large(buffer, partial(read, time=time), job) if is_unguided else None
+    data = bytes(buffer) if frame is None else b""
+    del buffer
     if data.startswith(b"PAR1"):
         frame = _typed_table(cells.parquet_frame(data), _as_list(time), job)
-    elif not is_unguided or (frame := read_large(data, partial(read, time=time), job)) is None:
+    elif frame is None:
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             grid, sep = cells.sheet_cells(data, sheet_name, job), "\t"
         else:

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tsforecast.core.errors import DataError, listing
-from tsforecast.reading.job import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, TEXT, Job, check_size, quoted
+from tsforecast.reading.job import LARGE_BYTES, MAX_BYTES, MAX_CELLS, MAX_COLUMNS, TEXT, Job, check_size, quoted
 from tsforecast.reading.layout import HEAD_ROWS, kind
 from tsforecast.reading.numbers import AMBIGUOUS
 
@@ -21,19 +21,18 @@ from tsforecast.reading.numbers import AMBIGUOUS
 BLANK_SEPARATED = {"  ": re.compile(r'"[^"]*"|\S+(?: \S+)*'), " ": re.compile(r'"[^"]*"|\S+')}
 
 
-def load(source: str | os.PathLike[str] | BinaryIO) -> bytes:
+def load(source: str | os.PathLike[str] | BinaryIO) -> pa.Buffer:
     if isinstance(source, str | os.PathLike):
-        path = os.path.expanduser(source)
-        check_size(os.path.getsize(path), MAX_BYTES, "bytes")
-        with open(path, "rb") as file:
-            return load(file)
+        with open(path := os.path.expanduser(source), "rb") as file:
+            check_size(size := os.path.getsize(path), MAX_BYTES, "bytes")
+            return pa.memory_map(path).read_buffer() if size >= LARGE_BYTES else load(file)
     if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
         raise ValueError("read takes a path or a file opened in binary mode.")
     chunks, size = [], 0
     while chunk := source.read(MAX_BYTES + 1 - size):
         chunks.append(chunk)
         check_size(size := size + len(chunk), MAX_BYTES, "bytes")
-    return b"".join(chunks)
+    return pa.py_buffer(b"".join(chunks))
 
 
 def parquet_frame(data: bytes) -> pd.DataFrame:
@@ -107,7 +106,7 @@ def text_cells(data: bytes, sep: str | None, encoding: str | None) -> tuple[pd.D
         # A spreadsheet that expected another separator has saved each line as one cell.
         data = b"\n".join(line.removeprefix(b'"').removesuffix(b'"').replace(b'""', b'"') for line in data.splitlines())
     lines = [line[:100_000].decode(errors="ignore") for line in data[:1_000_000].splitlines()[:HEAD_ROWS]]
-    sep = sep or max(["\t", ";", "|", ",", *BLANK_SEPARATED], key=lambda candidate: _fit(lines, candidate))
+    sep = sep or _separator(lines)
     widths = Counter(len(_split(line, sep)) for line in lines if line.strip())
     if not widths:
         raise DataError("The file is empty. Download or export it again.")
@@ -147,6 +146,15 @@ def _split(line: str, sep: str) -> list[str]:
     if sep in BLANK_SEPARATED:
         return [cell.strip('"') for cell in BLANK_SEPARATED[sep].findall(line)]
     return next(csv.reader([line], delimiter=sep, skipinitialspace=True))
+
+
+def _separator(lines: list[str]) -> str:
+    """Blanks are no candidate where a header and all rows split evenly at something else, as times hold blanks too."""
+    marks = ["\t", ";", "|", ","]
+    has_header = bool(lines) and not re.search(r"\d", lines[0])
+    widths = [{len(_split(line, mark)) for line in lines[:50] if line} for mark in marks]
+    is_even = has_header and any(len(found) == 1 and found != {1} for found in widths)
+    return max(marks if is_even else [*marks, *BLANK_SEPARATED], key=lambda candidate: _fit(lines, candidate))
 
 
 def _fit(lines: list[str], sep: str) -> tuple[float, int]:

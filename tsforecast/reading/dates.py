@@ -12,7 +12,7 @@ DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d\d")
 RESPELLINGS = {
     r"^(\d{8}|\d{4}-\d\d-\d\d)[T: _]?(\d\d)((?:\d\d){0,2}Z?)$": r"\1 \2:\3",  # 20240130T2300
     r"(\d{4} \d\d?)\.(\d\d(?:\.\d\d)?)$": r"\1:\2",  # 30.1.2024 23.00
-    r" ?\[.*\]$": "",  # A footnote, a code or a zone's name.
+    r" ?\[.*\]$|JJ00$": "",  # A footnote, a zone's name, or the Dutch code for a whole year.
 }
 RANGE_END = r"(?:\s+(?:-|–|to|bis)\s+(?:.*\d[-/.:]\d.*|.+\d{4}.*|\d{4}.*)|/\d{4}-\d\d-\d\d.*)$"
 DATE_AND_CLOCK = r"^(?P<date>.*?)(?:(?:^|[T\s,_]+)(?P<clock>\d{1,2}(?::.*|[- ]?[AaPp][Mm])))?$"

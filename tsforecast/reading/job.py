@@ -7,6 +7,7 @@ import pandas as pd
 
 from tsforecast.core.errors import DataError, listing
 
+LARGE_BYTES = 5_000_000
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 20_000

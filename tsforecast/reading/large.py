@@ -9,20 +9,20 @@ import pyarrow as pa
 
 from tsforecast.core.errors import DataError
 from tsforecast.reading.cells import lowest_byte
-from tsforecast.reading.job import MAX_CELLS, TEXT, Job, check_size
+from tsforecast.reading.job import LARGE_BYTES, MAX_CELLS, TEXT, Job, check_size
 from tsforecast.reading.numbers import missing_codes, parse_table
 
-LARGE_BYTES = 5_000_000
 HEAD_BYTES = 50_000
+_HEAD_ROWS = 200
 
 
-def read_large(data: bytes, read: Callable[[io.BytesIO], pd.DataFrame], job: Job) -> pd.DataFrame | None:
+def read_large(data: pa.Buffer, read: Callable[[io.BytesIO], pd.DataFrame], job: Job) -> pd.DataFrame | None:
     """The table with its time first, if `read` finds nothing to remark on in its head and the rest is alike."""
     import pyarrow.csv
 
     if len(data) < LARGE_BYTES:
         return None
-    head = data[: data.rfind(b"\n", 0, HEAD_BYTES) + 1]
+    head = b"".join(line + b"\n" for line in bytes(data[:HEAD_BYTES]).split(b"\n")[:-1][:_HEAD_ROWS])
     try:
         model = read(io.BytesIO(head))
         if model.attrs["notes"] or b'"' in head or model.dtypes.iloc[0] != "M8[us]":
@@ -30,22 +30,34 @@ def read_large(data: bytes, read: Callable[[io.BytesIO], pd.DataFrame], job: Job
         time, *others = model.columns
         decimals = [name for name in others if model[name].dtype.kind == "f" and (model[name] % 1 > 0).any()]
         types = dict.fromkeys(others, pa.large_string()) | dict.fromkeys(decimals, pa.float64())
-        table = pyarrow.csv.read_csv(
+        types[time] = pa.timestamp("us")
+        batches = pyarrow.csv.open_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(use_threads=False),
-            convert_options=pyarrow.csv.ConvertOptions(
-                column_types=types | {time: pa.timestamp("us")}, null_values=[""]
-            ),
+            convert_options=pyarrow.csv.ConvertOptions(column_types=types, null_values=[""]),
             memory_pool=pa.system_memory_pool(),  # Arrow's own pool spends longer in page faults.
         )
-        if sorted(table.column_names) != sorted(model.columns) or table[time].null_count:
+        if sorted(batches.schema.names) != sorted(model.columns):
             return None
+        # Fresh memory costs as much as parsing, so values go straight to their place. Unused room is never touched.
+        most_rows = len(data) // (len("2024-01-31") + len(others))
+        columns = {name: np.empty(most_rows, model[name].dtype) for name in [time, *decimals]}
+        rest, rows = [], 0
+        for batch in batches:
+            if batch[time].null_count:
+                return None
+            for name, values in columns.items():
+                values[rows : rows + len(batch)] = batch[name].to_numpy(zero_copy_only=False)
+            rest.append(batch.drop_columns(list(columns)))
+            rows += len(batch)
     except (DataError, pa.ArrowInvalid, UnicodeError):
         return None
-    check_size(table.num_rows * table.num_columns, MAX_CELLS, "cells")
+    check_size(rows * len(model.columns), MAX_CELLS, "cells")
 
-    columns = {name: np.require(table[name].to_numpy(), requirements="W") for name in [time, *decimals]}
-    texts = table.drop_columns(list(columns))
+    for values in columns.values():
+        values.resize(rows, refcheck=False)
+    texts = pa.Table.from_batches(rest).combine_chunks(pa.system_memory_pool())
+    del rest
     lowest = min(map(lowest_byte, texts.columns), default=127)
     if lowest < ord(" ") or any(missing_codes(columns[name]) for name in decimals):
         return None

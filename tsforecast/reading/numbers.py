@@ -30,23 +30,8 @@ _DIGITS = {
     for mark, group in (".,", ",.")
 }
 _PLAIN = str.maketrans("０１２３４５６７８９．，－−–\xa0\u202f\u2009’", "0123456789.,---   '")
-_CODES = [
-    -99,
-    -99.9,
-    -99.99,
-    -999,
-    -999.9,
-    -999.99,
-    -9999,
-    -9999.9,
-    -9999.99,
-    -99999,
-    -999999,
-    999.9,
-    9999,
-    9999.9,
-    99999,
-]
+_CODES = [code for nines in (99, 999, 9999) for code in (-nines, float(f"-{nines}.9"), float(f"-{nines}.99"))]
+_CODES += [-99999, -999999, 999.9, 9999, 9999.9, 99999]
 
 
 class Spelled(NamedTuple):
@@ -101,12 +86,15 @@ def _parse_column(column: pd.Series, mark: str | None, continental: bool, job: J
             return (lower == "true").astype(bool)
     suffixes = Counter(match[1] for cell in seen if (match := re.fullmatch(r"[-\d.,]+( [^\d\s]{1,5})", cell)))
     for suffix, times in suffixes.items():
-        if times > 0.8 * len(seen) and not spelled_number("1" + suffix):
+        is_kelvin_or_tonnes = suffix in (" K", " T") and not column.str.contains(rf"\d$| [^{suffix}]").any()
+        if times > 0.8 * len(seen) and (is_kelvin_or_tonnes or not spelled_number("1" + suffix)):
             job.remark(name, f"dropped the unit {quoted(suffix.strip())}.")
             column = column.str.removesuffix(suffix)
             seen = sample(column)
     if not any(map(spelled_number, seen)) and not all(map(MISSING.fullmatch, seen)):
         return _as_text(column)
+    if all(re.fullmatch(r"\d+[A-Za-z]", cell) for cell in seen) and not all(map(spelled_number, seen)):
+        return _as_text(column)  # Beside 1Y, 3M is a label too.
 
     values = _plain_numbers(column, mark)
     if not any("." in cell for cell in seen) and _holds_ids(column, values):
@@ -179,12 +167,13 @@ def _spelled_numbers(
         mark = job.decimal or (next(iter(proven)) if len(proven) == 1 else None)
     units = Counter(number.unit for number in numbers if number and number.unit)
     unit = max(units, key=units.__getitem__, default="")
+    may_group = proven or continental or any(re.fullmatch(r"-?\d{3}", text) for text in texts)  # 998, 999, 1.000
 
     values, marks, doubtful = np.full(len(texts), np.nan), [], ""
     is_stray = np.zeros(len(texts), dtype=bool)
     for place, (text, number) in enumerate(zip(texts, numbers, strict=True)):
         if number and number.unit in ("", unit):
-            if number.is_ambiguous and mark is None and (proven or continental or "," in text):
+            if number.is_ambiguous and mark is None and (may_group or "," in text):
                 doubtful = text
             values[place] = number.values.get(mark or ".", next(iter(number.values.values())))
         elif job.keep_default_na and MISSING.fullmatch(text):
@@ -202,6 +191,8 @@ def _spelled_numbers(
         )
     if marks:
         job.remark(name, f"took {listing(sorted(marks))} as missing.")
+    if scaled := [text for text in texts if text.endswith(tuple(_SCALES)) and spelled_number(text)]:
+        job.remark(name, f"multiplied out numbers such as {quoted(scaled[0])}; text= keeps them as labels.")
     if unit:
         job.remark(name, f"dropped the sign {quoted(unit)} and kept the numbers as written.")
     if mark == "." and not (job.decimal or proven) and any("," in text and AMBIGUOUS.search(text) for text in texts):

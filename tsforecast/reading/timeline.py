@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tsforecast.core.errors import DataError, count, listing
 from tsforecast.reading import dates
@@ -287,10 +288,16 @@ def oldest_first(frame: pd.DataFrame) -> pd.DataFrame:
         if (times[1:] < times[:-1]).sum() > (times[1:] > times[:-1]).sum():
             frame = frame.iloc[::-1]
         if not _only_clocks_go_back(frame.iloc[:, 0]):
-            # A panel has few distinct times, and NumPy sorts small integers in linear time.
-            ranks, distinct = pd.factorize(frame.iloc[:, 0], sort=True)
-            frame = frame.take(np.argsort(ranks.astype(np.min_scalar_type(len(distinct))), kind="stable"))
+            order = np.argsort(_ranks(frame.iloc[:, 0]), kind="stable")
+            return pd.DataFrame({name: column.array.take(order) for name, column in frame.items()}, copy=False)
     return frame.reset_index(drop=True)
+
+
+def _ranks(times: pd.Series) -> np.ndarray:
+    """A panel has few distinct times, and NumPy sorts small integers in linear time."""
+    encoded = pa.array(times).dictionary_encode()
+    ranks = encoded.dictionary.to_numpy().argsort().argsort()
+    return ranks.astype(np.min_scalar_type(len(ranks)))[encoded.indices.to_numpy()]
 
 
 def _only_clocks_go_back(times: pd.Series) -> bool:

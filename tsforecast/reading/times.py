@@ -26,7 +26,7 @@ def to_times(column: pd.Series, job: Job) -> tuple[pd.Series, np.ndarray]:
     seen = sample(column)
     none = np.zeros(len(column), dtype=bool)
     if job.date_format:
-        return _with_format(column, job.date_format), none
+        return _with_format(column, job.date_format, job), none
     if (times := _iso(column, seen)) is not None:
         return times, none
     if re.search("w(ee)?k|woche|kw", str(column.name), re.IGNORECASE):
@@ -39,7 +39,7 @@ def to_times(column: pd.Series, job: Job) -> tuple[pd.Series, np.ndarray]:
     return _from_text(column, job)
 
 
-def _with_format(column: pd.Series, date_format: str) -> pd.Series:
+def _with_format(column: pd.Series, date_format: str, job: Job) -> pd.Series:
     def parse(text: str) -> dt.datetime | None:
         try:  # %y wants two digits, where the other fields take one or two.
             return dt.datetime.strptime(re.sub(r"(?<![\d.])(\d)\b", r"0\1", text), date_format)
@@ -52,7 +52,7 @@ def _with_format(column: pd.Series, date_format: str) -> pd.Series:
     times = [parse(text) for text in distinct.tolist()]
     local = np.array([time and time.replace(tzinfo=None) for time in times], dtype="M8[us]")
     offsets = np.array([time and time.utcoffset() for time in times], dtype="m8[us]") / np.timedelta64(1, "s")
-    return _zoned(local[codes], offsets[codes], column)
+    return _zoned(local[codes], offsets[codes], column, job)
 
 
 def _iso(column: pd.Series, seen: list[str]) -> pd.Series | None:
@@ -65,18 +65,19 @@ def _iso(column: pd.Series, seen: list[str]) -> pd.Series | None:
     except pa.ArrowInvalid:
         return None
     times = pd.Series(cast.to_numpy(zero_copy_only=False), column.index, copy=False)
-    if zone:
-        offset = dates.clock("0:00" + zone[1])[1] if column.str.endswith(zone[1]).all() else 0
-        return _at_offset(times, offset) if np.isfinite(offset) else None
-    return times
+    if not zone:
+        return times
+    if column.str.endswith(zone[1]).all():
+        return _at_offset(times, offset) if np.isfinite(offset := dates.clock("0:00" + zone[1])[1]) else None
+    return _at_offset(times, 0) if len({cell[11:16] for cell in seen}) > 1 else None  # Local dates are for `_zoned`.
 
 
 def _at_offset(utc: pd.Series, seconds: float) -> pd.Series:
     return utc.dt.tz_localize("UTC").dt.tz_convert(dt.timezone(dt.timedelta(seconds=seconds)))
 
 
-def _zoned(local: np.ndarray, offsets: np.ndarray, column: pd.Series) -> pd.Series:
-    """Times at their one UTC offset, in UTC if they have several, or naive if they have none."""
+def _zoned(local: np.ndarray, offsets: np.ndarray, column: pd.Series, job: Job) -> pd.Series:
+    """Times at their one UTC offset, or naive with none. Several make them UTC, unless that would shift local dates."""
     known = np.isfinite(offsets) & ~np.isnat(local)
     if not known.any():
         return pd.Series(local, column.index)
@@ -85,7 +86,10 @@ def _zoned(local: np.ndarray, offsets: np.ndarray, column: pd.Series) -> pd.Seri
             f"Row {column.index[bare][0]}: {quoted(column[bare].iloc[0])} has no UTC offset, but other times in "
             f"{quoted(column.name)} do. Give every time an offset, or none."
         )
-    distinct = np.unique(offsets[known])
+    distinct, steps = np.unique(offsets[known]), np.diff(local[known])
+    if len(distinct) > 1 and steps.any() and not (steps % np.timedelta64(1, "D")).any():
+        job.notes.append(f"{quoted(column.name)} has one time of day at changing UTC offsets; kept the local dates.")
+        return pd.Series(local, column.index)
     return _at_offset(pd.Series(local - _duration(offsets), column.index), distinct[0] if len(distinct) == 1 else 0)
 
 
@@ -104,8 +108,8 @@ def _from_numbers(column: pd.Series, seen: list[str], job: Job) -> pd.Series | N
     if date_format := _COMPACT.get(len(typical)):
         fitting = [cell for cell in seen if len(cell) == len(typical) and dates.YEAR.match(cell)]
         compact = column.where(column.str.len() == len(typical), "")
-        if _with_format(pd.Series(fitting, dtype=TEXT), date_format).count() > 0.9 * len(seen):
-            return _with_format(compact, date_format) if len(typical) < 8 else _from_text(compact, job)[0]
+        if _with_format(pd.Series(fitting, dtype=TEXT), date_format, job).count() > 0.9 * len(seen):
+            return _with_format(compact, date_format, job) if len(typical) < 8 else _from_text(compact, job)[0]
         if len(typical) in (6, 8) and typical.isdigit() and dates.time_name_rank(name) == 2:
             return _from_text(compact.str.replace(r"^(\d\d)(\d\d)(\d+)$", r"\1/\2/\3", regex=True), job)[0]
 
@@ -146,7 +150,7 @@ def _from_text(column: pd.Series, job: Job) -> tuple[pd.Series, np.ndarray]:
     )
     days, spans = _settle_days(day_texts.tolist(), len(clock_texts) > 3, quoted(column.name), job)
     seconds, offsets = np.array([dates.clock(text) for text in clock_texts.tolist()]).reshape(-1, 2).T
-    times = _zoned(days[day_codes] + _duration(seconds)[clock_codes], offsets[clock_codes], column)
+    times = _zoned(days[day_codes] + _duration(seconds)[clock_codes], offsets[clock_codes], column, job)
 
     # Offices stack annual and quarterly figures with the monthly ones. A few odd cells are mistakes instead.
     spans = spans[day_codes]
@@ -169,6 +173,9 @@ def _settle_days(texts: list[str], intraday: bool, name: str, job: Job) -> tuple
     if sum(map(bool, pairs)) > 1 and all((int(pair[1]) + 1 - int(pair[2])) % 100 == 0 for pair in pairs if pair):
         job.notes.append(f"{name} holds split years; each is dated 1 January of its first year.")
         texts = [pair[1] if pair else text for pair, text in zip(pairs, texts, strict=True)]
+    kw = [int(match[1]) for text in texts if (match := re.fullmatch(r"\d{4}.?KW ?(\d+)", text))]
+    if len(kw) > 4 and max(kw) <= 4:  # KW is a week in German, but a quarter in Dutch.
+        texts = [text.replace("KW", "Q") for text in texts]
     readings = [dates.days(text) for text in texts]
     open_texts = [text for text, reading in zip(texts, readings, strict=True) if reading and "" not in reading]
     orders = list(_ORDERS) if job.dayfirst is None else ["dmy"] if job.dayfirst else ["mdy"]
@@ -179,6 +186,8 @@ def _settle_days(texts: list[str], intraday: bool, name: str, job: Job) -> tuple
     }
     candidates = {order: _calendar(days, job) for order, days in fields.items()}
     order = _choose_order(candidates, open_texts, intraday, name)
+    if (other := candidates.get("mdy" if order == "dmy" else "dmy")) is not None and order != "ymd":
+        _check_swapped(candidates[order], other, texts, name)
 
     if open_texts and job.dayfirst is None and not re.search(r"[^\W\d]", open_texts[0]):
         job.notes.append(f"Read the dates in {name} {_ORDERS[order]}; see dayfirst= and date_format=.")
@@ -188,6 +197,21 @@ def _settle_days(texts: list[str], intraday: bool, name: str, job: Job) -> tuple
             years = pd.Series(candidates[order]).dt.year
             job.notes.append(f"Read the years in {name} as {years.min():.0f} to {years.max():.0f}; see century=.")
     return candidates[order], np.array([_SPANS.index(day.span) for day in fields[order]], dtype=int)
+
+
+def _runs_one_way(days: np.ndarray) -> bool:
+    return len(np.unique(np.sign(np.diff(days[~np.isnat(days)]).astype(int)))) < 2
+
+
+def _check_swapped(days: np.ndarray, other: np.ndarray, texts: list[str], name: str) -> None:
+    """A spreadsheet set to another country swaps day and month where it can, and leaves the rest."""
+    mended = np.where(np.isnat(other), days, other)
+    if len(days) > 12 and not _runs_one_way(days) and _runs_one_way(mended):
+        example = quoted(texts[np.argmax(~np.isnat(other) & (other != days))])
+        raise DataError(
+            f"Day and month seem swapped in some dates of {name}, such as {example}, "
+            "as a spreadsheet may save them. Download the file again, or pass dayfirst= to take them as written."
+        )
 
 
 def _check_short_years(days: list[dates.Day], name: str) -> None:
@@ -227,7 +251,7 @@ def _choose_order(candidates: dict[str, np.ndarray], texts: list[str], intraday:
         orders.remove("mdy")
     if len(orders) == 1 or not len(valid[orders[0]]):
         return orders[0]
-    orders = [order for order in orders if len(np.unique(np.sign(np.diff(valid[order]).astype(int)))) < 2] or orders
+    orders = [order for order in orders if _runs_one_way(valid[order])] or orders
     if "ymd" in orders and np.ptp(valid["ymd"]) > np.ptp(valid[orders[0]]):
         orders.remove("ymd")
     fill = {order: _fill(valid[order], intraday) for order in orders}

@@ -1,0 +1,70 @@
+"""Spellings that have a plausible but wrong reading."""
+
+import io
+
+import pandas as pd
+import pytest
+
+from tsforecast.core.errors import DataError
+from tsforecast.reading import read
+
+DAYS = pd.date_range("2023-01-01", periods=90)
+
+
+def table(times, cells=None, sep=",", **options):
+    rows = zip(times, cells or range(len(times)), strict=False)
+    return read(
+        io.BytesIO("".join(f"{time}{sep}{cell}\n" for time, cell in [("date", "v"), *rows]).encode()), **options
+    )
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Europe/Berlin", "Atlantic/Azores", "Australia/Lord_Howe"])
+@pytest.mark.parametrize("step", ["B", "MS"])
+@pytest.mark.parametrize("spelling", [str, lambda time: f"{time:%d %b %Y %H:%M %z}"])
+def test_changing_offsets_keep_local_dates(zone, step, spelling):
+    days = pd.date_range("2020-04-01", "2021-02-01", freq=step)
+    assert table([spelling(day) for day in days.tz_localize(zone)])["date"].tolist() == list(days)
+
+
+def test_days_at_one_utc_time_stay_in_utc():
+    days = DAYS.tz_localize("UTC")
+    assert table(days.tz_convert("America/New_York"))["date"].tolist() == list(days)
+
+
+@pytest.mark.parametrize("spellings", [("%m/%d/%Y", "%d/%m/%Y"), ("%d/%m/%Y", "%m/%d/%Y")])
+def test_dates_half_swapped_by_a_spreadsheet(spellings):
+    with pytest.raises(DataError, match="swapped"):
+        table([day.strftime(spellings[day.day > 12]) for day in DAYS])
+
+
+def test_kw_is_a_quarter_only_where_it_stops_at_four():
+    quarters = table([f"{year}KW0{n}" for year in (2022, 2023) for n in range(1, 5)])
+    assert quarters["date"].tolist() == list(pd.date_range("2022", periods=8, freq="QS"))
+    weeks = table([f"2024 KW{n}" for n in range(1, 9)])
+    assert weeks["date"].tolist() == list(pd.date_range("2024", periods=8, freq="7D"))
+
+
+@pytest.mark.parametrize("sep", ["\t", "|", ";"])
+def test_counts_that_pass_a_thousand(sep):
+    cells = ["998", "999", "1.002"]
+    with pytest.raises(DataError, match="decimal="):
+        table(DAYS.date, cells, sep)
+    assert table(DAYS.date, cells, sep, decimal=",")["v"].tolist() == [998, 999, 1002]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["270.5 K", "271 K"], [270.5, 271]),
+        (["900 K"] * 9 + ["1.5 M"], [9e5] * 9 + [1.5e6]),
+        (["1.5K"] * 9 + ["900"], [1500] * 9 + [900]),
+        (["1M", "3M", "1Y"], ["1M", "3M", "1Y"]),
+    ],
+)
+def test_a_letter_is_a_unit_a_scale_or_part_of_a_label(cells, expected):
+    assert table(DAYS.date, cells)["v"].tolist() == expected
+
+
+def test_blanks_inside_unusual_times_do_not_split_them():
+    frame = table(DAYS.strftime("%a %b %d %H:%M:%S %Y"), date_format="%a %b %d %H:%M:%S %Y")
+    assert frame["date"].tolist() == list(DAYS)
