@@ -52,6 +52,7 @@ def test_ridge_shows_its_own_coefficients_beside_least_squares():
 def test_normalised_coefficients_give_the_models_response_in_data_units(regressor, step):
     """Swapping two lags keeps the window's level and scale, so the forecast moves by their coefficients alone."""
     values = 1_000 * TEMPERATURE.to_numpy()[:400]
+    values[-3] = values[-2:].mean()
     model = tsf.Regression(regressor, lags=8).fit(values, 3, levels=())
     weights = model.summary(step).coefficient.filter(like="_lag_")
     assert weights.sum() == pytest.approx(1)

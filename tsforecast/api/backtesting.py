@@ -16,6 +16,7 @@ from tsforecast.evaluation.folds import Folds, choose_origins, held_steps
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.evaluation.rolling import roll
 from tsforecast.evaluation.trial import Trial
+from tsforecast.features.outliers import note_outliers
 from tsforecast.features.seasons import scaling_period
 from tsforecast.models.baselines import Naive, SeasonalNaive
 from tsforecast.models.names import as_model, as_models, unused_label
@@ -81,6 +82,7 @@ def backtest(
                 forecasts[label], fits[label] = roll(model, folds, outputs, partial(advance, label))
         outcome = Outcome(dataset, folds, forecasts, baseline_label, outputs, scaling_period(before))
         outcome.describe_undefined()
+        note_outliers(dataset.panel)
     return Backtest(outcome, fits, notes)
 
 

@@ -71,7 +71,7 @@ class Timeline:
     def _encodings(self) -> list[Encoding]:
         dtype = self.distinct.dtype
         if isinstance(dtype, pd.PeriodDtype):
-            if dtype.freq.name in ("ms", "us", "ns"):
+            if dtype.freq.rule_code in ("ms", "us", "ns"):
                 raise DataError("Periods shorter than a second are not supported. Convert them with .to_timestamp().")
             return [Encoding(dtype, "s")]
         if dtype.kind != "M":

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tsforecast.core.arrays import Floats
-from tsforecast.core.limits import MAX_FORECAST_VALUES
+from tsforecast.core.limits import refuse_oversized
 from tsforecast.core.model import Model
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
@@ -56,10 +56,10 @@ class Calibrated:
         self.errors: ErrorModel | None = None
         if outputs.probabilities and not panel.classes:
             # A model that ran a trial to fit itself offers it, which saves running its members again.
-            trial, predicted = getattr(model, "trial_", None) or (None, None)
-            if trial is None:
+            if not (tried := getattr(model, "trial_", None)):
                 trial = Trial.of(panel, horizon)
-                predicted = trial.run(model)
+                tried = trial, trial.run(model)
+            trial, predicted = tried
             predicted = np.maximum(predicted, self._floor(trial.rows))
             series = trial.rows.series[:, None]
             self.errors = ErrorModel(
@@ -67,6 +67,7 @@ class Calibrated:
                 model.error_scale(predicted, series),
                 model.error_scale(trial.actual, series),
                 trial.evidence,
+                trial.period,
             )
 
     def predict(self, panel: Panel) -> dict[str, Floats]:
@@ -91,7 +92,7 @@ class Calibrated:
                 hold = {"lower": np.minimum, "upper": np.maximum}.get(name.split("_")[0])
                 columns[name] = np.maximum(hold(bound, point) if hold else bound, floor)
         if floored.any():
-            reason = ", as the history has no negative value (floor=None lifts this)" * (self.outputs.floor == "auto")
+            reason = ", as the history has no negative value (floor= overrides this)" * (self.outputs.floor == "auto")
             note(f"Forecasts or bounds were raised to the floor of {floor.max():g}{reason}.")
         return columns
 
@@ -105,14 +106,6 @@ class Calibrated:
         if type(self.model).error_scale is Model.error_scale:
             return panel
         return panel.with_values(self.model.error_scale(panel.values, panel.cell_series()))
-
-
-def refuse_oversized(rows: int, horizon: int) -> None:
-    if rows * horizon > MAX_FORECAST_VALUES:
-        raise ValueError(
-            f"{rows:,} forecasts of {horizon:,} steps are past the limit of {MAX_FORECAST_VALUES:,} values. "
-            "Use a shorter horizon, fewer origins or fewer series."
-        )
 
 
 def _between(name: str, given: Any, low: float, high: float, example: str) -> tuple[float, ...]:

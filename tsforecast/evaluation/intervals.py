@@ -1,34 +1,145 @@
 """Prediction intervals for every model, from its out-of-sample errors.
 
-The size of an error is modelled from what is known at its origin: the step, how much the series has been moving, and
-the level of the forecast. Errors divided by that size are alike enough to pool across series and steps, and their
-quantiles give the bounds.
+The size of an error is modelled from what is known at its origin: how much the series has been moving, the level of
+the forecast, the step, the place in the season and the series' own record. Errors divided by that size are alike
+enough to pool, and their quantiles give the bounds.
 """
 
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import stdtrit
 
-from tsforecast.core.arrays import Floats, finite_mean, ratio
+from tsforecast.core.arrays import Floats, Ints, ratio
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 
+# How many independent errors it takes before each thing learnt from them is trusted halfway.
+_DOUBT_OF_SLOPES, _DOUBT_OF_SKEW = 10, 300
+_DOUBT_OF_EFFECTS = (20, 40, 20)  # of the step, the series and the place in the season
+# How the log of an error's size is expected to follow each clue, before any error is seen.
+_PRIOR = np.array([0.2, 0.2, 0.1, 0.5, 0.0, 0.2, 0.4, 0.0])
+_CHUNK_CELLS = 500_000
+_RECENT = 24
+
 
 class ErrorModel:
-    def __init__(self, rows: Panel, predicted: Floats, actual: Floats, evidence: float) -> None:
-        self.evidence = evidence
-        scale = self._scale(rows)[:, None] * np.sqrt(np.arange(1, actual.shape[1] + 1))
-        errors = ratio(actual - predicted, scale)
-        self.step = np.nan_to_num(finite_mean(np.abs(errors), 0), nan=1.0)
-        errors = ratio(errors, self.step)
-        self.errors = np.sort(errors[np.isfinite(errors)])
+    """Learns from a trial: `predicted` and `actual` are (rows, horizon), worth `evidence` independent errors."""
 
-    def _scale(self, rows: Panel) -> Floats:
-        return np.nan_to_num(rows.moments().absolute_change)
+    def __init__(self, rows: Panel, predicted: Floats, actual: Floats, evidence: float, period: int) -> None:
+        self.period, self.horizon = period, predicted.shape[1]
+        self.slopes, self.lags = _PRIOR, (1, period)
+        self.effects = [np.zeros(size) for size in (self.horizon, rows.n_series, period)]
+        self.errors, self.evidence = np.empty(0), 0.0
+        if not len(rows):
+            return
+        if np.nansum(np.sign(rows.moments(period).absolute_change - rows.moments().absolute_change)) < 0:
+            self.lags = (period, 1)
+        base, clues = self._clues(rows, predicted)
+        errors = ratio(actual - predicted, base)
+        scored = np.isfinite(errors)
+        if not scored.any():
+            return
+        self.evidence = min(max(evidence, _independent(errors)), scored.sum())
+        groups = [np.broadcast_to(group, scored.shape)[scored] for group in self._groups(rows)]
+        self.errors = np.sort(self._learn_sizes(errors[scored], clues[scored], groups))
+
+    def _learn_sizes(self, errors: Floats, clues: Floats, groups: list[Ints]) -> Floats:
+        """Ridge regression of the log of each error's size. Returns the errors over their fitted sizes."""
+        # Sizes are less correlated between neighbouring errors than the errors themselves.
+        worth = np.sqrt(self.evidence / len(errors))
+        centred, penalty = clues - clues.mean(axis=0), _DOUBT_OF_SLOPES / worth
+        normal = centred.T @ centred + penalty * np.eye(len(_PRIOR))
+        errors = errors / np.exp(clues @ self.slopes)
+        for _ in range(3):  # the cushion under the log flattens the fit, and later passes mend that
+            sizes = np.abs(errors)
+            rest = np.log(sizes + 0.3 * np.median(sizes) + 0.01 * sizes.mean() + 1e-12)
+            rest -= rest.mean()
+            change = np.linalg.solve(normal, centred.T @ rest - penalty * (self.slopes - _PRIOR))
+            self.slopes, rest, errors = self.slopes + change, rest - centred @ change, errors / np.exp(clues @ change)
+            for effect, group, doubt in zip(self.effects, groups, _DOUBT_OF_EFFECTS, strict=True):
+                pull = np.bincount(group, rest, len(effect)) - doubt / worth * effect
+                change = pull / (np.bincount(group, minlength=len(effect)) + doubt / worth)
+                effect += change
+                rest, errors = rest - change[group], errors / np.exp(change[group])
+        return errors
 
     def quantiles(self, rows: Panel, predicted: Floats, probabilities: list[float]) -> list[Floats]:
-        size = self._scale(rows)[:, None] * np.sqrt(np.arange(1, predicted.shape[1] + 1)) * self.step
+        """A (rows, horizon) array for each probability."""
+        size, chunk = np.empty(predicted.shape), max(_CHUNK_CELLS // self.horizon, 1)
+        for first, part in zip(range(0, len(rows), chunk), rows.chunks(chunk), strict=True):
+            base, clues = self._clues(part, predicted[first : first + chunk])
+            effects = sum(effect[groups] for effect, groups in zip(self.effects, self._groups(part), strict=True))
+            size[first : first + chunk] = base * np.exp(clues @ self.slopes + effects)
+        multiples, zeros = self._multiples(np.array(probabilities)), _chance_of_zero(rows, predicted)
+        return [
+            np.where(zeros > probability, 0.0, predicted + size * multiple)
+            for probability, multiple in zip(probabilities, multiples, strict=True)
+        ]
+
+    def _multiples(self, probabilities: Floats) -> Floats:
+        """Quantiles of an error over its size. Few errors give symmetric ones; many may show skew."""
+        sizes = np.abs(self.errors) if len(self.errors) else np.ones(1)
+        n, worth, level = len(sizes), max(self.evidence, 1), np.abs(2 * probabilities - 1)
+        rank, upper = np.ceil((n + 1) * level - 1e-9), 0.5 + level / 2
+        width = np.quantile(sizes, np.minimum(rank / n, 1), method="inverted_cdf")
+        if (rank > n).any():
+            note("The history gives too few errors for the widest bounds, so these assume a t distribution.")
+            width = np.where(rank > n, np.maximum(width, np.sqrt(np.mean(sizes**2)) * stdtrit(n, upper)), width)
+        # Errors that overlap say less about their own spread than their number suggests.
+        width *= ratio(stdtrit(worth, upper), stdtrit(n, upper), 0.0)
+        symmetric = np.sign(probabilities - 0.5) * width
         if not len(self.errors):
-            note("No errors.")
-            return [predicted for _ in probabilities]
-        return [predicted + size * np.quantile(self.errors, p) for p in probabilities]
+            return symmetric
+        trust = worth / (worth + _DOUBT_OF_SKEW)
+        return (1 - trust) * symmetric + trust * np.quantile(self.errors, probabilities)
+
+    def _groups(self, rows: Panel) -> tuple[Ints, Ints, Ints]:
+        steps = np.arange(self.horizon)
+        return steps, rows.series[:, None], (rows.origin[:, None] + 1 + steps) % self.period
+
+    def _clues(self, rows: Panel, predicted: Floats) -> tuple[Floats, Floats]:
+        """A (rows, 1) yardstick in the data's units, and (rows, horizon, clues) free of units."""
+        lag, other = self.lags
+        span = max(8, self.period)
+        whole = rows.moments()
+        usual = np.nan_to_num(whole.absolute_change, nan=0.0)
+        # One value shows no change at all, so a share of its size has to stand in.
+        usual = np.where(np.isnan(whole.absolute_change), (np.abs(whole.mean) + whole.high - whole.low) / 10, usual)
+
+        def movement(part: Panel, lag: int) -> Floats:
+            change = part.moments(lag).absolute_change
+            return (np.where(np.isnan(change), usual, change) + 0.05 * usual)[:, None]
+
+        base = movement(rows.recent(4 * span + lag), lag)
+        unit = np.where(base > 0, base, np.nan)
+        level = rows.recent(span).moments().mean[:, None]
+        height, steps = np.abs(level) + unit, np.arange(1, self.horizon + 1)
+        ratios = [
+            movement(rows.recent(span + lag), lag) / unit,
+            movement(rows, lag) / unit,
+            movement(rows.recent(4 * span + other), other) / unit,
+            np.where(whole.low[:, None] >= 0, (np.abs(predicted) + unit) / height, 1),
+            np.where(whole.low[:, None] >= 0, np.minimum(height / unit, 100), 1),
+            1 + np.abs(predicted - level) / unit,
+            steps,
+            np.exp(steps / self.horizon),
+        ]
+        return base, np.stack(np.broadcast_arrays(*(np.nan_to_num(np.log(value)) for value in ratios)), axis=-1)
+
+
+def _chance_of_zero(rows: Panel, predicted: Floats) -> Floats | float:
+    """Demand that is often zero has zero for its lower quantiles, unless the forecast is well above the usual."""
+    if not (is_demand := rows.moments().low == 0).any():
+        return 0.0
+    recent = rows.recent(_RECENT)
+    share = np.where(is_demand, recent.share_of(0), 0.0)[:, None]
+    return share * np.clip(2 - ratio(predicted, recent.moments().mean[:, None], 0.0), 0, 1)
+
+
+def _independent(errors: Floats) -> float:
+    """The times scored, discounted by how much the errors of neighbouring steps move together."""
+    times = np.isfinite(errors[:, 0]).sum()
+    products = np.nansum(errors[:, 1:] * errors[:, :-1])
+    overlap = ratio(products, np.nansum(errors[:, 1:] ** 2 + errors[:, :-1] ** 2) / 2, 0.0) ** 2
+    return float(times * (1 - overlap) / (1 + overlap))

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from sklearn.base import clone
 
-from tsforecast.core.arrays import Floats, Ints, ranges, ratio, spread
+from tsforecast.core.arrays import Bools, Floats, Ints, ranges, ratio, spread
 from tsforecast.core.model import Model
 from tsforecast.core.notes import gathering
 from tsforecast.core.panel import Panel
+from tsforecast.features.seasons import scaling_period
 
 _MOST_SERIES = 5_000
 _MOST_ORIGINS = 400
@@ -46,6 +48,11 @@ class Trial:
     def horizon(self) -> int:
         return self.actual.shape[1]
 
+    @cached_property
+    def period(self) -> int:
+        """The lag whose changes give errors their scale."""
+        return scaling_period(self.train) if len(self.train) else 1
+
     @property
     def evidence(self) -> float:
         """Roughly how many independent errors there are: neighbouring steps and origins err together."""
@@ -57,8 +64,22 @@ class Trial:
         if not len(self.rows):
             return np.empty(self.actual.shape + ((len(self.rows.classes),) if self.rows.classes else ()))
         with gathering():
-            return clone(model).fit_panel(self.train, self.horizon).predict_panel(self.rows, self.horizon)
+            fitted = clone(model).fit_panel(self.train.keeping(model.roles), self.horizon)
+            return fitted.predict_panel(self.rows.keeping(model.roles), self.horizon)
 
-    def scaled_errors(self, predicted: Floats, period: int = 1) -> Floats:
-        """Errors over each row's mean absolute change, so that series of any size compare. NaN where not scored."""
-        return ratio(self.actual - predicted, self.rows.moments(period).absolute_change[:, None])
+    def scaled_errors(self, predicted: Floats) -> Floats:
+        """Errors on the scale of MASE, so that series of any size compare. NaN where there is nothing to score.
+
+        For a categorical target they are the errors of each class's probability.
+        """
+        if self.rows.classes:
+            actual = self.actual[..., None]
+            return np.where(np.isnan(actual), np.nan, actual == np.arange(len(self.rows.classes))) - predicted
+        return ratio(self.actual - predicted, self.rows.moments(self.period).absolute_change[:, None])
+
+    def of_series(self, chosen: Bools) -> Trial:
+        """The part of the trial for the series where `chosen` is true."""
+        train, rows = chosen[self.train.series], chosen[self.rows.series]
+        if train.all():
+            return self
+        return Trial(self.train.take(train), self.rows.take(rows), self.actual[rows], self.held[train])

@@ -21,7 +21,7 @@ _CONTEXT = ("relative_scale", "window_filled", "long_run_change", "seasonal_chan
 
 
 class Inputs(NamedTuple):
-    """A regressor's output z stands for `centre + scale * z`. Both are (rows, 1)."""
+    """A regressor's output z stands for `centre + scale * z`. The scale is (rows, 1); the centre may vary by step."""
 
     X: Floats
     centre: Floats
@@ -29,7 +29,7 @@ class Inputs(NamedTuple):
 
 
 class LongRun(NamedTuple):
-    """Each row's whole history in brief, as (rows, 1) columns: its mean, and its mean change over a step and a period."""
+    """Each row's whole history as (rows, 1) columns: its mean, and its mean change over a step and a period."""
 
     mean: Floats
     change: Floats
@@ -40,15 +40,20 @@ class Design:
     """Learns how to scale covariates. Without `normalize`, the columns are the window's own.
 
     A window's centre is the mean of its `anchor` latest lags, and its scale is how much its lags change.
+    `shaped` adds the window's mean seasonal shape to the centre, which a linear model would find by itself.
     `context` adds columns that describe the window, which only a flexible model can put to use.
     """
 
-    def __init__(self, features: Features, panel: Panel, normalize: bool, period: int, context: bool) -> None:
+    def __init__(
+        self, features: Features, panel: Panel, normalize: bool, period: int, shaped: bool, context: bool
+    ) -> None:
         self.features, self.normalize, self.period = features, normalize, period
         self.relative = normalize and not panel.classes
         self.context = context and self.relative
         self.anchor = int((features.lags <= period).sum()) if period > 1 else 0
         self.anchor = self.anchor or -(-len(features.lags) // 4)
+        dense = int((features.lags == np.arange(1, len(features.lags) + 1)).sum())
+        self.cycles = dense // period if shaped and period > 1 else 0
         has_covariates = panel.past.names or panel.known.names
         spread = np.sqrt(panel.moments().squared_change) if self.relative and has_covariates else 1.0
         self.past, self.known = (_Scaling(covariates, panel, spread) for covariates in (panel.past, panel.known))
@@ -89,6 +94,8 @@ class Design:
         if self.relative:
             long_run = long_run or self.long_run(rows)
             blocks, centre, scale = self._relative(own, history, long_run)
+            if self.cycles:
+                centre = centre + scale * self._shape(blocks[0], steps if rolled is None else [1])
             time_gain = 2 * ratio(long_run.change, scale, 0.0)
         elif self.normalize:
             blocks = [np.nan_to_num(own)]
@@ -118,6 +125,10 @@ class Design:
             size = np.sqrt(ratio(scale, scale + np.abs(centre), 0.0))
             blocks += [size, filled, long_run.change * weight, seasonal, change * weight]
         return blocks, centre, scale
+
+    def _shape(self, own: Floats, steps: Sequence[int]) -> Floats:
+        shape = own[:, : self.cycles * self.period].reshape(len(own), self.cycles, self.period).mean(axis=1)
+        return shape[:, -np.array(steps) % self.period] - shape.mean(axis=1, keepdims=True)
 
     def _known_history(self, rows: Panel, later: int) -> list[Floats]:
         """What the covariates were while the window formed, so that their past effect is not taken for the level."""
@@ -155,7 +166,9 @@ class _Scaling:
 
 
 @kernel
-def _normalise(own: Floats, last: Floats, long_run_change: Floats, is_level: np.ndarray, n_lags: int, anchor: int) -> Floats:
+def _normalise(
+    own: Floats, last: Floats, long_run_change: Floats, is_level: np.ndarray, n_lags: int, anchor: int
+) -> Floats:
     """Centre and scale each row in place, with 0 for history that it lacks.
 
     Returns (4, rows): the centre, the scale, the mean change between lags and the share of lags present.

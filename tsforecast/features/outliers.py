@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints
+from tsforecast.core.arrays import Floats, Ints, spread
 from tsforecast.core.axis import spell
 from tsforecast.core.compiled import kernel
 from tsforecast.core.errors import count, listing
@@ -12,6 +12,7 @@ from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.features.shapes import fit_shapes, is_curve, without_seasons
 
+_MOST_CHECKED = 500_000  # values; a note can name only a few anyway
 _SHORTEST = 12
 _LIMIT = 5.8  # times the usual distance from the neighbours, which is one standard deviation of Gaussian noise
 _NEARBY = 12  # steps each way whose movement a value must also stand out from
@@ -20,9 +21,14 @@ _REPEATS = 3  # with fewer periods, an outlier cannot be told from the season
 
 def note_outliers(panel: Panel) -> None:
     """Name the likely outliers of a panel with one row a series. Nothing is changed."""
-    if not panel.classes and len(panel) and len(cells := Detector(panel).find(panel)[0]):
+    if panel.classes:
+        return
+    checked = panel.take(spread(len(panel), max(_MOST_CHECKED * len(panel) // int(panel.lengths.sum()), 1)))
+    if len(cells := Detector(checked).find(checked)[0]):
+        scope = "Found" if len(checked) == len(panel) else f"A sample of {count(len(checked), 'series')} shows"
         note(
-            f"Found {describe(panel, cells)}. Nothing was changed; to replace them, use Transformed(model, 'outliers')."
+            f"{scope} {describe(panel, cells)}. Nothing was changed; to replace them, use "
+            "Transformed(model, 'outliers')."
         )
 
 

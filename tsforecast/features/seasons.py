@@ -6,8 +6,8 @@ from tsforecast.core.arrays import Floats, finite_mean, spread
 from tsforecast.core.panel import Panel
 
 _SAMPLED_SERIES = 60
-_SHARE_OF_SERIES = 0.2
-_SIGNIFICANCE = 0.002
+_SHARE_OF_SERIES = 0.05
+_SIGNIFICANCE = 0.001
 _MOST_CYCLES = 100
 _BINS = 12
 LONG_PERIOD = 400  # past this, or if not whole, a season is a smooth curve rather than a value for each position

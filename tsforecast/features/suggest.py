@@ -7,6 +7,7 @@ from tsforecast.features.window import Window
 
 LONGEST_DENSE = 200  # a longer period gets lags only around its own length, and a year gets none
 MANY_SERIES = 10
+_VALUES_PER_LAG = 6
 
 
 def suggest_window(panel: Panel, horizon: int, periods: tuple[float, ...], flexible: bool) -> Window:
@@ -15,14 +16,15 @@ def suggest_window(panel: Panel, horizon: int, periods: tuple[float, ...], flexi
     A `flexible` regressor can learn from windows that reach before a series' start, and from times of day.
     """
     typical, cycles = int(np.median(panel.lengths)), panel.axis.cycles
-    room = max(typical * 2 // 3 if flexible and len(panel) >= MANY_SERIES else typical // 3, 1)
+    room = max((typical - horizon) // 2 if flexible and len(panel) >= MANY_SERIES else 0, typical // 3, 1)
     smooth = [p for p in periods if p > LONGEST_DENSE and cycles.get(p, "year") == "year"]
     lagged = [round(p) for p in periods if p not in smooth]
     dense = [p for p in lagged if p <= LONGEST_DENSE]
     recent = max([8, *(4 * p if p <= 7 else 3 * p if p <= 12 else p + min(p, dense[0]) for p in dense)])
     if not periods and len(panel) >= MANY_SERIES:
         recent = max(recent, min(2 * horizon, 56))
-    lags = set(range(1, recent + 1))
+    affordable = max(int(panel.lengths.sum()) // _VALUES_PER_LAG, dense[-1] + 1 if dense else 1)
+    lags = set(range(1, min(recent, affordable) + 1))
     for period in set(lagged) - set(dense):
         lags |= set(range(1, 25)) | set(range(period - min(horizon, 96) + 1, period + 2))
     fourier = {p: 3 for p in periods if p in smooth or round(p) > room}

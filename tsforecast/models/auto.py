@@ -1,20 +1,103 @@
-"""The default model."""
+"""The default model: which models to blend, decided from properties of the data."""
 
-from tsforecast.core.arrays import Floats
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from tsforecast.core.arrays import Bools, Floats
+from tsforecast.core.errors import count
+from tsforecast.core.model import Model
+from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
+from tsforecast.evaluation.trial import Trial
 from tsforecast.models.base import Forecaster
+from tsforecast.models.baselines import Naive
+from tsforecast.models.ensemble import Blend
+from tsforecast.models.ets import ETS
+from tsforecast.models.intermittent import Intermittent
 from tsforecast.models.regression import Regression
+from tsforecast.models.theta import Theta
+
+_ZERO_SHARE = 0.3
+_ENOUGH_VALUES = 1_000  # with this many, the network starts with half of its full weight
+_FEWEST_VALUES = 250
 
 
 class Auto(Forecaster):
-    """The best default available: ridge regression on a window chosen from the data."""
+    """A weighted average of exponential smoothing, the Theta method and a small neural network. Each gets more say the
+    better it forecast the end of the history.
+
+    Covariates bring in a ridge regression. Intermittent demand is blended on its own, for the mean. `summary()` gives
+    the weights.
+
+    >>> Auto().fit([7.0] * 30, horizon=2).predict().to_frame()["forecast"].tolist()
+    [7.0, 7.0]
+    """
 
     roles = ("past", "known", "static")
     classifies = True
-    pooled = True
+    pooled = True  # each member falls back on its own
+
+    def _shortest(self, panel: Panel) -> int:
+        return 4
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        self.model_ = Regression("ridge").fit_panel(panel, horizon)
+        self.intermittent_ = np.zeros(panel.n_series, bool)
+        self.intermittent_[panel.series] = _is_intermittent(panel)
+        self.blends_: dict[bool, Blend] = {}
+        trial, forecasts = Trial.of(panel, horizon), None
+        for sparse in np.unique(self.intermittent_[panel.series]).tolist():
+            part = panel.take(self.intermittent_[panel.series] == sparse)
+            blend = self.blends_[sparse] = _blend(part, sparse)
+            chosen = self.intermittent_ == sparse
+            tried = blend.weigh(trial.of_series(chosen), squared=sparse)[1]
+            forecasts = np.empty((len(trial.rows), *tried.shape[1:])) if forecasts is None else forecasts
+            forecasts[chosen[trial.rows.series]] = tried
+            blend.fit(part, horizon)
+            subject = f" for the expected demand of {count(len(part), 'intermittent series')}" if sparse else ""
+            note(f"auto weighs {blend}{subject}.")
+        self.trial_ = trial, forecasts
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
-        return self.model_.predict_panel(panel, horizon)
+        if len(self.blends_) == 1:
+            return next(iter(self.blends_.values())).predict(panel, horizon)
+        result = np.empty((len(panel), horizon))
+        for sparse, blend in self.blends_.items():
+            if (rows := self.intermittent_[panel.series] == sparse).any():
+                result[rows] = blend.predict(panel.take(rows), horizon)
+        return result
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each member: its weight, and its scaled error in the inner backtest."""
+        self._fitted_data()
+        tables = {sparse: blend.table() for sparse, blend in getattr(self, "blends_", {}).items()}
+        if len(tables) > 1:
+            tables[True] = tables[True].rename(index="{} (intermittent series)".format)
+        return pd.concat(tables.values()) if tables else Blend({"naive": Naive()}, np.ones(1)).table()
+
+
+def _blend(panel: Panel, sparse: bool) -> Blend:
+    """The members, each with its weight before any trial."""
+    values = int(panel.observations.sum())
+    network = Regression("mlp"), 3 * values / (values + _ENOUGH_VALUES)
+    members: list[tuple[Model, float]]
+    if panel.classes:
+        members = [(Regression("linear"), 4), (Naive(), 1)]
+    elif sparse:
+        members = [(Intermittent(), 3), (ETS(), 1)]
+    else:
+        members = [(ETS(), 2), (Theta(), 1)]
+    if values >= _FEWEST_VALUES and not panel.classes:
+        members.append(network)
+    if (panel.past.names or panel.known.names or panel.static.names) and not panel.classes:
+        members.append((Regression("ridge"), 2))
+    return Blend({model.name: model for model, _ in members}, np.array([weight for _, weight in members], float))
+
+
+def _is_intermittent(panel: Panel) -> Bools:
+    """Never negative, and often zero."""
+    lowest = panel.moments().low
+    if panel.classes or not (lowest == 0).any():
+        return np.zeros(len(panel), bool)
+    return (lowest == 0) & (panel.share_of(0) >= _ZERO_SHARE)

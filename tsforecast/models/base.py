@@ -12,6 +12,7 @@ from tsforecast.core.limits import MAX_HORIZON, whole_number
 from tsforecast.core.model import Model
 from tsforecast.core.notes import gathering
 from tsforecast.evaluation.calibrated import Calibrated, Floor, Outputs, Shares
+from tsforecast.features.outliers import note_outliers
 from tsforecast.models.result import Forecast
 from tsforecast.tables.columns import DataOptions
 from tsforecast.tables.dataset import Dataset, load
@@ -36,8 +37,9 @@ class Forecaster(Model):
         outputs = Outputs.of(levels, quantiles, floor)
         with gathering() as data_notes:
             dataset = load(data, options, horizon)
+            note_outliers(dataset.panel)
             if future is not None:  # a mistake in it should show before the slow part
-                dataset.with_future(future, 1)
+                dataset.with_future(future, horizon)
         return self.fit_dataset(dataset, horizon, outputs, future, data_notes)
 
     def fit_dataset(self, dataset: Dataset, horizon: int, outputs: Outputs, future: Any, notes: list[str]) -> Self:
@@ -79,7 +81,8 @@ class Forecaster(Model):
         panel = self._fitted_data().panel
         learnt = self._learnt()
         if not learnt:
-            return pd.DataFrame(self.get_params(deep=False), index=pd.Index([self.name], name="model"))
+            settings = {name: getattr(self, f"{name}_", value) for name, value in self.get_params(deep=False).items()}
+            return pd.DataFrame([settings], index=pd.Index([self.name], name="model"))
         return pd.DataFrame(
             learnt, index=pd.Index([panel.target], name="series") if panel.labels is None else panel.labels
         )

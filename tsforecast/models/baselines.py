@@ -98,6 +98,5 @@ class Mean(Stateless):
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         if not panel.classes:
             return np.repeat(panel.moments().mean[:, None], horizon, axis=1)
-        is_class = (np.where(np.isnan(panel.values), np.nan, panel.values == i) for i in range(len(panel.classes)))
-        shares = np.column_stack([panel.with_values(values).moments().mean for values in is_class])
-        return np.repeat(shares.clip(0, 1)[:, None], horizon, axis=1)
+        shares = np.column_stack([panel.share_of(code) for code in range(len(panel.classes))])
+        return np.repeat(shares[:, None], horizon, axis=1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import product
 from math import prod
 from typing import Any, Self
@@ -17,7 +16,7 @@ from tsforecast.core.arrays import Floats, Ints, ranges, ratio
 from tsforecast.core.errors import count, listing
 from tsforecast.core.limits import whole_number
 from tsforecast.core.notes import gathering, note
-from tsforecast.core.panel import Covariates, Panel
+from tsforecast.core.panel import Panel
 from tsforecast.evaluation.trial import Trial
 from tsforecast.features.seasons import scaling_period
 from tsforecast.models.base import Forecaster
@@ -94,8 +93,7 @@ class Tuned(Forecaster):
         return self.model_.error_scale(values, series, inverse)
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        unused: dict[str, Any] = {role: Covariates() for role in {"past", "known", "static"} - set(self.roles)}
-        panel = replace(panel, **unused)  # or the winner would repeat the note about them
+        panel = panel.keeping(self.roles)  # or the winner would repeat the note about the others
         settings = combinations(default_grid(self.model) if self.grid is None else self.grid)
         candidates = [configured(self.model, setting) for setting in settings]
         usual = Trial.of(panel, horizon)

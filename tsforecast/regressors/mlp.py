@@ -27,7 +27,7 @@ class MLP(MultiOutputMixin, RegressorMixin, BaseEstimator):
     worse. Then it settles on all rows at a falling learning rate.
 
     hidden_layer_sizes: by default two layers of 64, or of 128 past 25,000 rows.
-    max_steps: of the optimiser. By default 20 passes over the rows, within 300 to 1,500 steps, or 3,000 for large tables.
+    max_steps: by default 20 passes over the rows, within 300 to 1,500 steps (2,000 for large tables).
     n_networks: how many to train from different seeds and average.
     """
 
@@ -69,11 +69,13 @@ class MLP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         Y = self.y_mean_ + self.y_scale_ * np.mean([network.predict(inputs) for network in self.networks_], axis=0)
         return Y[:, 0] if self.one_target_ else Y
 
-    def _train(self, X: np.ndarray, Y: np.ndarray, weight: np.ndarray, skip: Floats, rng: np.random.Generator) -> Network:
+    def _train(
+        self, X: np.ndarray, Y: np.ndarray, weight: np.ndarray, skip: Floats, rng: np.random.Generator
+    ) -> Network:
         is_small, rate = len(X) <= _SMALL_TABLE, self.learning_rate
         hidden = self.hidden_layer_sizes or ((64, 64) if is_small else (128, 128))
         batch = min(128 if is_small else 256, len(X))
-        steps = self.max_steps or int(np.clip(20 * len(X) / batch, 300, 1_500 if is_small else 3_000))
+        steps = self.max_steps or int(np.clip(20 * len(X) / batch, 300, 1_500 if is_small else 2_000))
         decay = batch / (rate * _MEMORY * max(len(X), 4_000))
         network = Network([X.shape[1], *np.atleast_1d(hidden), Y.shape[1]], skip, decay, rng)
         early = _early_rows(len(X))

@@ -40,6 +40,7 @@ class Plan:
     least: int  # cells of history behind a training row
     period: int  # for filling gaps
     masks: bool  # whether the estimator can learn from rows that have only some of their targets
+    tempered: bool  # whether rows are weighted for least squares across unlike series
 
     @classmethod
     def of(
@@ -49,7 +50,9 @@ class Plan:
         periods = confirmed_periods(panel) if window is None or panel.has_gaps else ()
         period = round(periods[0]) if periods and periods[0] <= LONGEST_DENSE else 1
         chosen = window or (Window(3) if panel.classes else suggest_window(panel, horizon, periods, flexible=masks))
-        design = Design(chosen.features(panel), panel, normalize, 1 if window else period, context=masks)
+        is_linear = isinstance(estimator, Linear) or type(estimator).__module__.startswith("sklearn.linear_model")
+        shaped = not (is_linear or masks)
+        design = Design(chosen.features(panel), panel, normalize, 1 if window else period, shaped, context=masks)
         if not design.names(panel, [1]):
             raise ValueError("The window has no features. Give it at least one lag.")
         least = design.features.depth
@@ -63,7 +66,8 @@ class Plan:
         joint = at_once and (masks or ((normalize or isinstance(estimator, Linear)) and not panel.known.names))
         ahead = list(range(1, horizon + 1))
         steps = [[1]] if not direct else [ahead] if joint else [[step] for step in ahead]
-        return cls(estimator, design, direct, steps, least, period, masks)
+        tempered = design.relative and isinstance(estimator, Linear) and len(panel) >= MANY_SERIES
+        return cls(estimator, design, direct, steps, least, period, masks, tempered)
 
     def most_windows(self, panel: Panel) -> int:
         """Past this many, more windows cost time and add nothing. The textbook model still takes them all."""
@@ -90,9 +94,23 @@ class Plan:
         if self.design.relative:
             Y = (Y - centre) * ratio(1.0, scale)
             Y[np.abs(Y) > _WILD * np.array(steps)] = np.nan
+        if self.tempered:
+            X, Y = _tempered(X, Y)
         missing, origin = np.isnan(Y), rows.origin
         usable = ~(missing.all(axis=1) if self.masks else missing.any(axis=1))
         if usable.all() and rows.series[0] == rows.series[-1]:
             return Table(X, Y, origin)
         order = np.flatnonzero(usable)[np.argsort(origin[usable], kind="stable")]
         return Table(X[order], Y[order], origin[order])
+
+
+def _tempered(X: Floats, Y: Floats) -> tuple[Floats, Floats]:
+    """Shrink the rows with large targets, and mirror half of them.
+
+    Otherwise a few erratic series would decide the fit, and the intercept would lend the trend of smooth series to
+    noisy ones.
+    """
+    size = np.nan_to_num(Y**2).mean(axis=1)
+    weight = (1 + size / (np.median(size) + 0.01)) ** -0.25
+    weight *= np.random.default_rng(0).choice([-1, 1], len(weight))
+    return X * weight[:, None], Y * weight[:, None]

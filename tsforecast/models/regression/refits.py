@@ -44,7 +44,7 @@ def forecast(
     if len(first) != len(last) or first.lengths.min() < shortest:
         return None
     earliest, plan = plan_for(first), plan_for(last)
-    if len(plan.steps) > 1 or (earliest.steps, earliest.least) != (plan.steps, plan.least):
+    if plan.tempered or len(plan.steps) > 1 or (earliest.steps, earliest.least) != (plan.steps, plan.least):
         return None
     steps = plan.steps[0]
     names = plan.design.names(panel, steps)

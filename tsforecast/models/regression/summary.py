@@ -29,7 +29,7 @@ def summarise(model: Regression, panel: Panel, step: int = 1, robust: bool = Fal
     """The table of `Regression.summary`. `panel` is what the model was fitted on."""
     learner, steps = _learner_for(model, step)
     plan, estimator, target = model.plan_, learner.estimator, steps.index(step)
-    if panel.classes or not hasattr(estimator, "coef_"):
+    if panel.classes or plan.design.cycles or not hasattr(estimator, "coef_"):
         return _description(model, learner, panel)
     rows = plan.training_rows(panel)
     X, Y, origin = plan.table(panel, rows, steps)

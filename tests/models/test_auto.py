@@ -1,0 +1,103 @@
+"""Ensembles and the default model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from conformance import Conformance
+from samples import daily, monthly_panel, weather
+
+import tsforecast as tsf
+from tsforecast.evaluation.weights import learn_weights
+
+
+class TestAuto(Conformance):
+    model = tsf.Auto()
+
+    def gappy_panel(self):
+        data = monthly_panel((140, 120, 100))  # long enough to bring in the network
+        data.loc[[10, 11, 134, 200], "y"] = np.nan
+        return data
+
+
+class TestWeightedEnsemble(Conformance):
+    model = tsf.Ensemble()
+
+
+class TestMedianEnsemble(Conformance):
+    model = tsf.Ensemble(["naive", "drift", "ema"], "median")
+
+
+def points(data, model="auto", horizon=6, **options):
+    return tsf.forecast(data, horizon, model=model, levels=(), **options).to_frame()["forecast"].to_numpy()
+
+
+@pytest.mark.parametrize(("method", "combine"), [("mean", np.mean), ("median", np.median)])
+def test_plain_combinations_equal_those_of_the_members(method, combine):
+    data, members = monthly_panel(), ["naive", "drift", "seasonal_naive", "theta"]
+    expected = combine([points(data, member) for member in members], axis=0)
+    np.testing.assert_allclose(points(data, tsf.Ensemble(members, method)), expected)
+
+
+def test_a_weighted_ensemble_is_the_sum_that_its_summary_states():
+    data, members = monthly_panel(), ["mean", "seasonal_naive", "theta"]
+    result = tsf.forecast(data, 6, model=tsf.Ensemble(members))
+    weights = result.summary()["weight"]
+    assert weights.sum() == pytest.approx(1)
+    assert weights.idxmax() == "theta"
+    np.testing.assert_allclose(result.to_frame()["forecast"], sum(weights[m] * points(data, m) for m in members))
+
+
+def test_weights_leave_the_prior_only_as_far_as_the_evidence_allows():
+    errors = np.random.default_rng(0).normal(size=(2, 5000)) * [[1], [1.5]]
+    thin, ample = (learn_weights(errors, np.ones(2), evidence)[0] for evidence in (1, 5000))
+    best = 1.5**2 / (1 + 1.5**2)  # inverse-variance weighting
+    assert 0.5 < thin < ample
+    assert ample == pytest.approx(best, abs=0.03)
+
+
+def test_auto_says_what_it_chose():
+    result = tsf.forecast(weather(), 14, target="temp_max")
+    weights = result.summary()["weight"]
+    assert f"{weights.idxmax()} {weights.max():.0%}" in " ".join(result.notes)
+
+
+def test_auto_beats_seasonal_naive_on_seasonal_series():
+    scores = tsf.backtest(monthly_panel([96] * 12), 12, models="auto", baseline="seasonal_naive", levels=()).scores()
+    assert scores.mase["auto"] < 0.6 * scores.mase["seasonal_naive"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_auto_stays_near_the_random_walk_on_prices(seed):
+    steps = np.random.default_rng(seed).normal(0, 0.01, 1500)
+    prices = pd.Series(100 * np.exp(steps.cumsum()), pd.bdate_range("2015-01-01", periods=1500))
+    moves = points(prices, horizon=20) / prices.iloc[-1] - 1
+    assert np.abs(moves).max() < 0.4 * 0.01 * np.sqrt(20)
+
+
+def test_auto_gives_the_expected_demand_of_intermittent_series_beside_ordinary_ones():
+    rng, data = np.random.default_rng(0), monthly_panel([72] * 40)
+    sparse = data.unique_id.str[1:].astype(int) >= 10
+    data.loc[sparse, "y"] = rng.binomial(1, 0.2, sparse.sum()) * 10.0
+    result = tsf.forecast(data, 6)
+    frame = result.to_frame()
+    demand = frame[frame.unique_id.isin(data.unique_id[sparse])]
+    assert demand.forecast.mean() == pytest.approx(2, rel=0.3)
+    assert (demand.forecast > 0).all()
+    assert (demand.lower_80 == 0).all()
+    assert frame.forecast.drop(demand.index).min() > 100
+    assert "30 intermittent series" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize("length", [60, 600])
+def test_auto_follows_a_known_covariate(length):
+    x = np.random.default_rng(0).normal(size=length + 5)
+    data = daily(100 + 20 * x).rename_axis("day").reset_index().assign(x=x)
+    forecast = points(data[:length], horizon=5, known="x", future=data[length:].drop(columns="y"))
+    np.testing.assert_allclose(forecast, data.y[length:], atol=0.5)
+
+
+def test_auto_forecasts_classes():
+    frame = tsf.forecast(weather(), 3, target="weather").to_frame()
+    shares = frame.filter(like="p_")
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    assert (shares.idxmax(axis=1).str[2:] == frame.forecast.astype(str)).all()
