@@ -16,7 +16,7 @@ from tsforecast.cli import main
 from tsforecast.cli.output import tell
 
 DAYS = pd.date_range("2024-01-01", periods=60)
-SALES = 50 + 10 * (DAYS.dayofweek > 4) + np.random.default_rng(0).normal(size=60).round(2)
+SALES = 50 + 10 * (DAYS.day_of_week > 4) + np.random.default_rng(0).normal(size=60).round(2)
 TABLE = pd.DataFrame({"Day": DAYS, "Sales, net": SALES, "price": np.arange(60) % 5 + 0.5})
 NAIVE = ["forecast", "in.csv", "-t", "price", "-h", "2", "-m", "naive"]
 
@@ -191,6 +191,12 @@ def test_users_text_stays_text(run, monkeypatch):
 def test_keywords_become_options(capsys, message, shown):
     tell(message)
     assert capsys.readouterr().err == shown + "\n"
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_standard_output_is_written_to_and_never_replaced(run, monkeypatch, name):
+    monkeypatch.setattr("tsforecast.tables.output.write_whole", lambda *_: pytest.fail("replaced a file"))
+    assert run(*NAIVE, "-o", name) == run(*NAIVE)
 
 
 def test_a_closed_pipe_is_quiet(run):

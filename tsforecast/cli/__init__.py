@@ -6,16 +6,16 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from tsforecast.cli.commands import app
-from tsforecast.cli.output import tell
-
 _PYTHON_ONLY = r"a model object, a scikit-learn regressor, or | If these are all labels, use \.astype.*"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Any failure is one line on standard error."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    try:
+    try:  # Importing in here keeps an early Ctrl-C quiet too.
+        from tsforecast.cli.commands import app
+        from tsforecast.cli.output import tell
+
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: tell(f"Warning: {message}")
             return app(arguments, prog_name="tsforecast", standalone_mode=False) or 0

@@ -10,7 +10,7 @@ from tsforecast.cli import options
 from tsforecast.cli.options import Forecasting, Output, Plot, Source, Texts, Timing, given, items, numbers, plain
 from tsforecast.cli.output import check_destinations, deliver, plot_file, table_file, tell, working
 
-Horizon = Annotated[int | None, plain("STEPS", "How far ahead to forecast.", "--horizon", "-h")]
+_HORIZON = plain("STEPS", "How far ahead to forecast.", "--horizon", "-h")
 _MODELS = "auto, naive, seasonal_naive, drift, mean, sma, ema, ets, theta, arima, components, intermittent, linear, "
 _MODELS += "ridge, polynomial, local, knn, tree, mlp or boosting"
 
@@ -34,7 +34,7 @@ def _start(version: Annotated[bool, plain(" ", "Show the version and exit.", "--
 @_command("forecast prices.csv -t Close -h 20 -o out.csv", "forecast sales.csv -h 8 --known price --future plan.csv")
 def forecast(
     source: Source,
-    horizon: Horizon,
+    horizon: Annotated[int, _HORIZON],
     job: Forecasting,
     model: Annotated[str, plain("NAME", f"{_MODELS}. By default auto.", "--model", "-m")] = "auto",
     output: Output = None,
@@ -53,7 +53,7 @@ def forecast(
 def backtest(
     source: Source,
     *,
-    horizon: Horizon = None,
+    horizon: Annotated[int | None, _HORIZON] = None,
     job: Forecasting,
     models: Annotated[Texts, plain("NAMES", f"{_MODELS}. By default five.", "--models", "-m")] = None,
     baseline: Annotated[str | None, plain("NAME", "The model to beat. By default the better naive one.")] = None,
@@ -107,7 +107,7 @@ def decompose(
 ) -> None:
     """Split each series into trend, cycle, seasonal and residual parts."""
     check_destinations(source.file, output=output, plot=plot)
-    band = "auto" if cycle in (None, ["auto"]) else numbers(cycle, "cycle") or None
+    band: Any = "auto" if cycle in (None, ["auto"]) else numbers(cycle, "cycle") or None
     frame, roles = source.read()
     with working("Decomposing"):
         result = tsf.decompose(frame, cycle=band, robust=robust, log=log, **roles, **timing.arguments())

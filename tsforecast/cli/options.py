@@ -28,14 +28,14 @@ plain, column, reading = option(None), option("Series"), option("Reading the fil
 
 def with_groups(function: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter as options, and gather them again for the call."""
-    own = signature(function).parameters
-    groups = {name: signature(p.annotation).parameters for name, p in own.items() if is_dataclass(p.annotation)}
+    own, kinds = signature(function).parameters, function.__annotations__
+    groups = {name: signature(kinds[name]).parameters for name in own if is_dataclass(own[name].annotation)}
     flat = [part for name, p in own.items() for part in (groups[name].values() if name in groups else [p])]
     OPTION_NAMES.update(part.name for part in flat)
 
     @wraps(function)
     def run(**given: Any) -> None:
-        built = {name: own[name].annotation(**{key: given.pop(key) for key in keys}) for name, keys in groups.items()}
+        built = {name: kinds[name](**{key: given.pop(key) for key in keys}) for name, keys in groups.items()}
         function(**built, **given)
 
     parameters = [part.replace(kind=Parameter.KEYWORD_ONLY) for part in flat]

@@ -20,6 +20,7 @@ _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 # Quoted text is the user's own, and is matched only to be passed over.
 _KEYWORD = re.compile(rf"{_QUOTED}|(?<![^\s(])(\w+)=(True|False|\[(?:{_QUOTED}|, )+\]|{_QUOTED}|-?\d+|(?![^\s.,;)]))")
 _SUFFIXES = {"plot": (".png", ".svg", ".pdf"), "report": (".html", ".htm", "")}
+_STDOUT = ("-", "/dev/stdout")
 _MOST_ROWS = 60
 
 
@@ -46,13 +47,13 @@ def check_destinations(*inputs: str | None, **outputs: str | None) -> None:
     """Refuse a file that cannot be written, or that is an input or another output under any of its names."""
     taken = {_identity(name): "an input" for name in inputs if name}
     for option, name in outputs.items():
-        if name is None or (option, name) == ("output", "-"):
+        if name is None or (option == "output" and name in _STDOUT):
             continue
         path, label = Path(os.path.realpath(os.path.expanduser(name))), f"{option}={name!r}"
         suffixes = _SUFFIXES.get(option, (".csv", ".parquet", ".txt", ""))
         if _identity(name) in taken:
             raise ValueError(f"{label} would overwrite {taken[_identity(name)]}. Choose another name.")
-        if name[-1:] in ("-", "/", os.sep) or path.is_dir() or Path(name).suffix.lower() not in suffixes:
+        if name in _STDOUT or name.endswith("/") or path.is_dir() or Path(name).suffix.lower() not in suffixes:
             raise ValueError(f"{label} must name a file that ends in {' or '.join(filter(None, suffixes))}.")
         folder = next(folder for folder in path.parents if folder.exists())
         needed = [folder, path] if path.is_file() else [name] if os.path.exists(name) else [folder]
@@ -93,15 +94,18 @@ def deliver(heading: str, table: Any, notes: list[str], output: str | None, file
     """Write the files, and the table: to `output`, else to a terminal for reading or to a pipe as CSV."""
     from tsforecast.tables.output import write_whole
 
-    if output and output != "-":
+    if output and output not in _STDOUT:
         files = {output: table_file(output, table)} | files
     for name, content in files.items():
-        write_whole(name, content)
+        try:
+            write_whole(name, content)
+        except OSError as error:  # It would name the temporary file.
+            raise ValueError(f"Could not write {name!r}: {error.strerror}.") from error
     if on_screen := output is None and sys.stdout.isatty():
         _show(heading, table)
     remarks = [*(f"Note: {note}" for note in notes), *(f"Wrote {name!r}." for name in files)]
     tell(*(remarks if on_screen else [heading, *remarks]))
-    if output in (None, "-") and not on_screen:
+    if output in (None, *_STDOUT) and not on_screen:
         sys.stdout.buffer.write(table_file("", table))
         sys.stdout.buffer.flush()
 
@@ -112,7 +116,8 @@ def _show(heading: str, table: Any) -> None:
 
     console = Console(markup=False, emoji=False, highlight=False)
     shown = table.iloc[[*range(10), *range(-10, 0)]] if len(table) > _MOST_ROWS else table
-    grid, columns, width = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False), [], -3
+    grid, width = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False), -3
+    columns: list[list[str]] = []
     for name, column in shown.items():
         header, *cells = map(printable, [name, *_texts(column)])
         if (width := width + min(max(map(cell_len, [header, *cells])), 30) + 3) > console.width and columns:
