@@ -4,12 +4,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from tsforecast.core.arrays import Floats, spread
+from tsforecast.core.arrays import Floats, ratio, spread
 
 _MOST_ERRORS = 40_000
 # The price of leaving the prior weights, as a share of the error for each unit of Kullback-Leibler divergence. Some
 # is always due, since the held-out stretch is one period of history however many series it covers.
-_PRICE, _PRICE_OF_DOUBT = 0.02, 0.3
+_PRICE, _PRICE_OF_DOUBT = 0.02, 0.15
 
 
 def learn_weights(errors: Floats, prior: Floats, evidence: float, squared: bool = False) -> Floats:
@@ -24,6 +24,9 @@ def learn_weights(errors: Floats, prior: Floats, evidence: float, squared: bool 
         return prior
     # Rounding keeps the search from depending on the data's units.
     errors = errors[:, spread(errors.shape[1], _MOST_ERRORS)].astype(np.float32).astype(float)
+    if not squared:  # a spike that every member missed would drown out how they differ elsewhere
+        least = np.abs(errors).min(axis=0)
+        errors *= np.minimum(ratio(max(20 * np.quantile(least, 0.9), 1), least, 1.0), 1)
     price, tip = _PRICE + _PRICE_OF_DOUBT / np.sqrt(max(evidence, 1)), 1e-3 * np.abs(errors).mean()
 
     def cost(shift: Floats) -> tuple[float, Floats]:

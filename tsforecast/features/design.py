@@ -7,6 +7,7 @@ trained on, follow a trend.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -54,15 +55,25 @@ class Design:
         self.anchor = self.anchor or -(-len(features.lags) // 4)
         dense = int((features.lags == np.arange(1, len(features.lags) + 1)).sum())
         self.cycles = dense // period if shaped and period > 1 else 0
-        has_covariates = panel.past.names or panel.known.names
-        spread = np.sqrt(panel.moments().squared_change) if self.relative and has_covariates else 1.0
-        self.past, self.known = (_Scaling(covariates, panel, spread) for covariates in (panel.past, panel.known))
+        self.flag_spreads: dict[str, float | None] = {}
+        self.past, self.known = self._scalings(panel)
         static = features.static(panel)
         self.static_mean = np.nan_to_num(finite_mean(static, axis=0))
         self.static_gain = ratio(1.0, np.sqrt(finite_mean((static - self.static_mean) ** 2, axis=0)), 0.0)
         is_level = [True] * len(features.lags) + [name != "std" for name, _ in features.rolling]
         self.is_level = np.array(is_level + [True] * len(features.spans), bool)
         self.seasonal_change_column = len(self.is_level) + 1 + _CONTEXT.index("seasonal_change")
+
+    def for_series(self, panel: Panel) -> Design:
+        """The same columns, with the covariates scaled for the series of this panel."""
+        design = copy(self)
+        design.past, design.known = self._scalings(panel)
+        return design
+
+    def _scalings(self, panel: Panel) -> list[_Scaling]:
+        has_covariates = panel.past.names or panel.known.names
+        spread = np.sqrt(panel.moments().squared_change) if self.relative and has_covariates else 1.0
+        return [_Scaling(covariates, panel, spread, self.flag_spreads) for covariates in (panel.past, panel.known)]
 
     def names(self, panel: Panel, steps: Sequence[int]) -> list[str]:
         """The columns of `inputs`, before any is dropped."""
@@ -96,7 +107,7 @@ class Design:
             blocks, centre, scale = self._relative(own, history, long_run)
             if self.cycles:
                 centre = centre + scale * self._shape(blocks[0], steps if rolled is None else [1])
-            time_gain = 2 * ratio(long_run.change, scale, 0.0)
+            time_gain = 2 * np.minimum(ratio(long_run.change, scale, 0.0), 4)
         elif self.normalize:
             blocks = [np.nan_to_num(own)]
         if rows.past.names:
@@ -123,7 +134,7 @@ class Design:
         if self.context:
             seasonal = np.minimum(long_run.seasonal_change * weight, 4)
             size = np.sqrt(ratio(scale, scale + np.abs(centre), 0.0))
-            blocks += [size, filled, long_run.change * weight, seasonal, change * weight]
+            blocks += [size, filled, np.minimum(long_run.change * weight, 4), seasonal, change * weight]
         return blocks, centre, scale
 
     def _shape(self, own: Floats, steps: Sequence[int]) -> Floats:
@@ -146,21 +157,25 @@ class Design:
 class _Scaling:
     """For each series and covariate: its mean, and the gain that gives its changes the size of the target's."""
 
-    def __init__(self, covariates: Covariates, panel: Panel, target_spread: Floats | float) -> None:
+    def __init__(
+        self, covariates: Covariates, panel: Panel, target_spread: Floats | float, flag_spreads: dict[str, float | None]
+    ) -> None:
         self.mean, self.gain = np.zeros((2, panel.n_series, len(covariates.names)))
-        if not covariates.names:
+        if not (covariates.names and len(panel)):
             return
         cells, row = ranges(panel.start, panel.lengths), np.repeat(np.arange(len(panel)), panel.lengths)
 
         def row_means(values: Floats) -> Floats:
             return ratio(np.bincount(row, np.nan_to_num(values)), np.bincount(row, ~np.isnan(values)), 0.0)
 
-        for i, column in enumerate(covariates.values):
+        for i, (name, column) in enumerate(zip(*covariates, strict=True)):
             values = column[cells]
             changes = np.where(np.diff(row, prepend=-1) == 0, np.diff(values, prepend=np.nan), np.nan)
             spread = np.sqrt(row_means(changes**2))
-            if np.isin(values[~np.isnan(values)], (0, 1)).all():  # a flag means the same in every series, however rare
-                spread[:] = spread.mean()
+            if name not in flag_spreads:  # a flag means the same in every series, however rare
+                flag_spreads[name] = spread.mean() if np.isin(values[~np.isnan(values)], (0, 1)).all() else None
+            if flag_spreads[name] is not None:
+                spread[:] = flag_spreads[name]
             self.mean[panel.series, i] = row_means(values)
             self.gain[panel.series, i] = ratio(np.nan_to_num(target_spread), spread, 0.0)
 
@@ -183,7 +198,8 @@ def _normalise(
                 change += abs(values[present] - values[present - 1])
             present += 1
         centre, change = last[row] + offset / max(min(present, anchor), 1), change / max(present - 1, 1)
-        scale = change + 0.25 * long_run_change[row]
+        # The long run steadies the scale of a quiet window, but one wild value long ago must not swamp it.
+        scale = change + (min(0.25 * long_run_change[row], 3 * change) if change > 0 else 0.25 * long_run_change[row])
         weight = 1 / scale if scale > 0 else 0.0
         for column in range(len(values)):
             value = (values[column] - centre if is_level[column] else values[column]) * weight
