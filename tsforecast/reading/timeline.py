@@ -284,11 +284,11 @@ def _join(columns: list[pd.Series]) -> pd.Series:
 def oldest_first(frame: pd.DataFrame) -> pd.DataFrame:
     """Sort by the first column. Rows with the same time, as at a clock change, keep their true order."""
     if not frame.iloc[:, 0].is_monotonic_increasing:
-        times = frame.iloc[:, 0].array
-        if (times[1:] < times[:-1]).sum() > (times[1:] > times[:-1]).sum():
-            frame = frame.iloc[::-1]
+        ranks = _ranks(frame.iloc[:, 0])
+        if np.count_nonzero(ranks[1:] < ranks[:-1]) > np.count_nonzero(ranks[1:] > ranks[:-1]):
+            frame, ranks = frame.iloc[::-1], ranks[::-1]
         if not _only_clocks_go_back(frame.iloc[:, 0]):
-            order = np.argsort(_ranks(frame.iloc[:, 0]), kind="stable")
+            order = np.argsort(ranks, kind="stable")
             return pd.DataFrame({name: column.array.take(order) for name, column in frame.items()}, copy=False)
     return frame.reset_index(drop=True)
 
