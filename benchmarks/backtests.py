@@ -1,0 +1,142 @@
+"""Backtests, tuning, diagnostics and the report."""
+
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neural_network import MLPRegressor
+from sklearn.tree import DecisionTreeRegressor
+
+import tsforecast as tsf
+from benchmarks import data
+from benchmarks.measure import Case, no_worse, same
+
+LAGS, HORIZON = 28, 14
+ESTIMATORS = {
+    "linear": LinearRegression(),
+    "knn": KNeighborsRegressor(),
+    "tree": DecisionTreeRegressor(random_state=0),
+    "mlp": MLPRegressor(random_state=0),
+}
+
+
+def textbook(regressor):
+    return tsf.Regression(regressor, lags=LAGS, strategy="recursive", normalize=False)
+
+
+class Folds:
+    """The same daily series and origins, a day apart, for each library."""
+
+    def __init__(self, length, origins):
+        self.table, self.origins, self.size = data.single(length), origins, f"{length:,} days, {origins} origins"
+        self.first = length - HORIZON - origins + 1  # values before the first forecast
+        self.actual = self.table["y"].to_numpy()[self.first + np.arange(origins)[:, None] + np.arange(HORIZON)].ravel()
+
+    def ours(self, model, refit="once"):
+        result = tsf.backtest(
+            self.table, HORIZON, models={"it": model}, origins=self.origins, step=1, refit=refit, levels=()
+        )
+        return result.to_frame()["forecast"].to_numpy()[: len(self.actual)]
+
+    def darts(self, estimator, steps_at_once=1):
+        from darts import TimeSeries
+        from darts.models import SKLearnModel
+
+        series = TimeSeries.from_values(self.table["y"].to_numpy())  # quicker than with dates
+        model = SKLearnModel(lags=LAGS, output_chunk_length=steps_at_once, model=clone(estimator))
+        forecasts = model.fit(series[: self.first]).historical_forecasts(
+            series, start=self.first, forecast_horizon=HORIZON, retrain=False, last_points_only=False
+        )
+        return np.concatenate([one.values(copy=False)[:, 0] for one in forecasts])
+
+    def skforecast(self, estimator):
+        from skforecast.model_selection import TimeSeriesFold, backtesting_forecaster
+        from skforecast.recursive import ForecasterRecursive
+
+        folds = TimeSeriesFold(
+            HORIZON, self.first, fold_stride=1, refit=True, fixed_train_size=False, allow_incomplete_fold=False
+        )
+        model, series = ForecasterRecursive(estimator, lags=LAGS), self.table.set_index("ds")["y"].asfreq("D")
+        result = backtesting_forecaster(model, series, folds, "mean_absolute_error", n_jobs=1, show_progress=False)
+        return result[1]["pred"]
+
+
+def cases(settings):
+    small, large = Folds(100, 5), Folds(3_650, settings.size(200))
+    yield own_estimator(small, "linear", None)
+    yield from (own_estimator(large, name, 1) for name in ESTIMATORS)
+    for peer, steps_at_once, speedup in (("darts", 1, 2), ("darts, direct", HORIZON, None)):
+        for name in ("linear", "knn", "mlp"):
+            ours = partial(large.ours, tsf.Regression(name, lags=LAGS))
+            theirs = partial(large.darts, ESTIMATORS[name], steps_at_once)
+            yield Case(f"included {name}, {large.size}", ours, peer, theirs, no_worse(large.actual), speedup)
+    for folds, speedup in ((small, None), (large, 30)):
+        ours, theirs = partial(folds.ours, textbook("linear"), "always"), partial(folds.skforecast, LinearRegression())
+        yield Case(f"linear, refitted at each, {folds.size}", ours, "skforecast", theirs, same, speedup)
+    yield tuning(100, 1, None)
+    yield tuning(3_650, 20, 10)
+    for table in (small.table, large.table):
+        yield Case(f"default `backtest`, {len(table):,} days", lambda t=table: tsf.backtest(t, HORIZON).scores())
+        for name in ("importance", "learning_curve"):
+            yield Case(
+                f"`diagnose.{name}`, {len(table):,} days", partial(getattr(tsf.diagnose, name), "ridge", table, 14)
+            )
+        yield Case(f"`diagnose.residuals`, {len(table):,} days", partial(tsf.diagnose.residuals, "ridge", table))
+    with tempfile.TemporaryDirectory() as folder:
+        yield report(Path(folder, "report.html"), 1, 100, 3, 1.5)
+        yield report(Path(folder, "report.html"), 1, 1_461, 3, 1.5)
+        yield report(Path(folder, "report.html"), settings.size(10_000), 365, 10, 3, ["linear", "theta", "mean"])
+
+
+def own_estimator(folds, name, speedup):
+    estimator = ESTIMATORS[name]
+    ours, theirs = partial(folds.ours, textbook(estimator)), partial(folds.darts, estimator)
+    # A tree breaks ties, and a network starts, by the order of its columns, which darts reverses.
+    check = same if name in ("linear", "knn") else partial(_alike, folds.actual)
+    return Case(f"`{type(estimator).__name__}`, {folds.size}", ours, "darts", theirs, check, speedup)
+
+
+def _alike(actual, *sides):
+    ours, theirs = (tsf.metrics.mae(actual, side) for side in sides)
+    return {f"MAE {ours:.4g} against {theirs:.4g}, within 10%": ours <= 1.1 * theirs}
+
+
+def tuning(length, origins, speedup):
+    from skforecast.model_selection import TimeSeriesFold, grid_search_forecaster
+    from skforecast.recursive import ForecasterRecursive
+
+    series, grid = data.single(length).set_index("ds")["y"].asfreq("D"), {"n_neighbors": list(range(1, 21))}
+
+    def ours():
+        return tsf.Tuned(textbook("knn"), grid, origins=origins).fit(series, HORIZON, levels=()).summary()
+
+    def theirs():
+        model, folds = (
+            ForecasterRecursive(KNeighborsRegressor(), LAGS),
+            TimeSeriesFold(HORIZON, length - HORIZON * origins),
+        )
+        return grid_search_forecaster(model, series, folds, grid, "mean_absolute_error", n_jobs=1, show_progress=False)
+
+    def check(ours, theirs):
+        return same(ours.sort_values("n_neighbors")["mae"], theirs.sort_values("n_neighbors")["mean_absolute_error"])
+
+    return Case(
+        f"`Tuned`, 20 values of k, {length:,} days, {origins} origins", ours, "skforecast", theirs, check, speedup
+    )
+
+
+def report(path, n_series, length, seconds, megabytes, models=("auto", "linear", "knn", "tree", "mlp")):
+    @cache
+    def result():  # made in the warm-up, which is not timed
+        return tsf.backtest(data.panel(n_series, length), HORIZON, models=models)
+
+    def check(written):
+        size = written.stat().st_size / 1e6
+        return {f"{size:.1f} MB of at most {megabytes}": size <= megabytes}
+
+    work = f"`to_html`, {len(models)} models, {n_series:,} × {length:,}"
+    return Case(work, lambda: result().to_html(path), check=check, seconds=seconds)
