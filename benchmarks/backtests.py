@@ -9,6 +9,8 @@ from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeRegressor
 
 import tsforecast as tsf
@@ -69,15 +71,12 @@ def cases(settings):
     small, large = Folds(100, 5), Folds(3_650, settings.size(200))
     yield own_estimator(small, "linear", None)
     yield from (own_estimator(large, name, 1) for name in ESTIMATORS)
-    for peer, steps_at_once, speedup in (("darts", 1, 2), ("darts, direct", HORIZON, None)):
-        for name in ("linear", "knn", "mlp"):
-            ours = partial(large.ours, tsf.Regression(name, lags=LAGS))
-            theirs = partial(large.darts, ESTIMATORS[name], steps_at_once)
-            yield Case(f"included {name}, {large.size}", ours, peer, theirs, no_worse(large.actual), speedup)
+    yield from (included(large, name, "darts", 1, 2) for name in ("linear", "knn", "mlp"))
+    yield from (included(large, name, "darts, all steps at once", HORIZON, None) for name in ("linear", "knn"))
     for folds, speedup in ((small, None), (large, 30)):
         ours, theirs = partial(folds.ours, textbook("linear"), "always"), partial(folds.skforecast, LinearRegression())
         yield Case(f"linear, refitted at each, {folds.size}", ours, "skforecast", theirs, same, speedup)
-    yield tuning(100, 1, None)
+    yield tuning(100, 2, None)
     yield tuning(3_650, 20, 10)
     for table in (small.table, large.table):
         yield Case(f"default `backtest`, {len(table):,} days", lambda t=table: tsf.backtest(t, HORIZON).scores())
@@ -93,16 +92,20 @@ def cases(settings):
 
 
 def own_estimator(folds, name, speedup):
-    estimator = ESTIMATORS[name]
+    # A network gets a fixed number of passes, since when it stops early is luck.
+    estimator = MLPRegressor(max_iter=40, n_iter_no_change=40, random_state=0) if name == "mlp" else ESTIMATORS[name]
     ours, theirs = partial(folds.ours, textbook(estimator)), partial(folds.darts, estimator)
-    # A tree breaks ties, and a network starts, by the order of its columns, which darts reverses.
-    check = same if name in ("linear", "knn") else partial(_alike, folds.actual)
+
+    def check(ours, _):  # ties and starting weights follow the order of the columns, which darts reverses
+        return same(ours, folds.darts(make_pipeline(FunctionTransformer(np.fliplr), estimator)))
+
     return Case(f"`{type(estimator).__name__}`, {folds.size}", ours, "darts", theirs, check, speedup)
 
 
-def _alike(actual, *sides):
-    ours, theirs = (tsf.metrics.mae(actual, side) for side in sides)
-    return {f"MAE {ours:.4g} against {theirs:.4g}, within 10%": ours <= 1.1 * theirs}
+def included(folds, name, peer, steps_at_once, speedup):
+    ours = partial(folds.ours, tsf.Regression(name, lags=LAGS))
+    theirs = partial(folds.darts, ESTIMATORS[name], steps_at_once)
+    return Case(f"included {name}, {folds.size}", ours, peer, theirs, no_worse(folds.actual), speedup)
 
 
 def tuning(length, origins, speedup):

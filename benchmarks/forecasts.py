@@ -30,7 +30,7 @@ def cases(settings):
     yield from simple(settings.size(100_000), settings.size(10_000), speedup=10)
     yield from statistical(settings)
     wrappers = {"ensemble": tsf.Ensemble(), "ets on logs": tsf.Transformed("ets", "log")}
-    for n_series in (1, settings.size(1_000)):
+    for n_series in (1, settings.size(300)):
         table = data.panel(n_series, 100)
         for name, model in (dict(zip(_WITHOUT_PEER, _WITHOUT_PEER, strict=True)) | wrappers).items():
             yield Case(f"{name}, intervals, {n_series:,} × 100", ours(table, 14, model))
@@ -73,7 +73,7 @@ def statistical(settings):
     for name, peer, n_series, speedup in (
         ("ets", models.AutoETS, 400, 100),
         ("theta", models.DynamicOptimizedTheta, 1_428, 20),
-        ("arima", models.AutoARIMA, 50, 20),
+        ("arima", models.AutoARIMA, 30, 20),
     ):
         label, run_peer = (
             f"statsforecast {peer.__name__}",

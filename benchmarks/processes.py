@@ -34,7 +34,7 @@ def cases(settings):
         for row in _start_up(settings, python):
             yield from _without_memory(row, settings)
         if settings.wants(work := "Ctrl-C during a long default forecast, slowest of three"):
-            data.panel(20_000, 120, "MS").to_parquet(Path(folder, "panel.parquet"))
+            data.panel(60_000, 120, "MS").to_parquet(Path(folder, "panel.parquet"))
             python("-m", "tsforecast", "forecast", _WEATHER, "--target", "temp_max", "--horizon", 14)
             delay = max(_interrupt(after, options) for after in (2, 4, 6))
             yield Row(work, Run(delay, None), targets={"1 s": delay <= 1})

@@ -1,5 +1,7 @@
 """The `tsforecast` command. pandas and the models load only once a command runs, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -11,6 +13,9 @@ _PYTHON_ONLY = r"a model object, a scikit-learn regressor, or | If these are all
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Any failure is one line on standard error."""
+    if arguments is None:  # The process is ours, and would spend a fifth of its time sweeping the libraries' objects.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:  # Importing in here keeps an early Ctrl-C quiet too.
         from tsforecast.cli.commands import app

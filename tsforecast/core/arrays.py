@@ -28,11 +28,13 @@ def spread(total: int, most: int) -> Ints:
 
 def ratio(top: np.ndarray | float, bottom: np.ndarray | float, otherwise: float = np.nan) -> Floats:
     """`top / bottom`, with `otherwise` where the divisor is zero or NaN."""
-    result = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), otherwise)
+    result = np.full(np.broadcast(top, bottom).shape, otherwise)
     return np.divide(top, bottom, out=result, where=np.abs(bottom) > 0)
 
 
 def finite_mean(values: np.ndarray, axis: int | None = None) -> Floats:
     """The mean of the values that are not NaN; NaN, with no warning, where there are none."""
     present = ~np.isnan(values)
+    if values.size and present.all():
+        return np.asarray(values.mean(axis, np.float64))
     return ratio(np.where(present, values, 0.0).sum(axis), present.sum(axis))

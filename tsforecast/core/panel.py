@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tsforecast.core.arrays import Bools, Floats, Ints, ranges, run_starts
 from tsforecast.core.axis import Axis
@@ -98,7 +97,9 @@ class Panel:
         return seen[self.stop] - seen[self.start]
 
     def with_rows(self, series: Ints, start: Ints, stop: Ints) -> Panel:
-        return replace(self, series=series, start=start, stop=stop)
+        other = object.__new__(Panel)  # a backtest makes these by the hundred, and `replace` is ten times slower
+        vars(other).update(vars(self), series=series, start=start, stop=stop)
+        return other
 
     def with_values(self, values: Floats) -> Panel:
         """The same rows over other cells. To stay causal, a new cell may depend only on cells up to it."""
@@ -164,7 +165,7 @@ class Panel:
     def lagged(self, lags: Ints) -> Floats:
         """(rows, lags): lag 1 is each row's last cell, and lags before its start are NaN. `lags` is increasing."""
         if len(lags) and lags[-1] == len(lags):
-            return self.tail(len(lags))[:, ::-1]
+            return self._block(self.stop - len(lags), len(lags), self.start, self.stop, newest_first=True)
         cells = self.stop[:, None] - lags
         return np.where(cells >= self.start[:, None], self.values.take(cells, mode="clip"), np.nan)
 
@@ -188,15 +189,9 @@ class Panel:
         names = listing(map(repr, self.labels[series[:5]].tolist()), len(series))
         return f"series {names}" if len(series) == 1 else f"{count(len(series), 'series')} ({names})"
 
-    def _block(self, first: Ints, width: int, low: Ints, high: Ints) -> Floats:
-        partial = np.flatnonzero((first < low) | (first + width > high))
-        if width > len(self.values):
-            block = np.empty((len(first), width))
-        else:
-            block = sliding_window_view(self.values, width)[np.clip(first, 0, len(self.values) - width)]
-        cells = first[partial, None] + np.arange(width)
-        inside = (cells >= low[partial, None]) & (cells < high[partial, None])
-        block[partial] = np.where(inside, self.values.take(cells, mode="clip"), np.nan)
+    def _block(self, first: Ints, width: int, low: Ints, high: Ints, newest_first: bool = False) -> Floats:
+        block = np.empty((len(first), width))  # NumPy asks for huge pages, and numba does not
+        _copy_windows(self.values, first, low, high, newest_first, block)
         return block
 
     def _seen(self) -> Ints:
@@ -217,6 +212,24 @@ def fill(values: Floats, bounds: Ints, period: int) -> Floats:
             if np.isnan(result[cell]):
                 result[cell] = result[cell - period if cell - period >= bounds[series] else cell - 1]
     return result
+
+
+@kernel
+def _copy_windows(values: Floats, first: Ints, low: Ints, high: Ints, newest_first: bool, block: Floats) -> None:
+    """Fill each row of `block` with the cells from `first` on, or NaN for those outside `low:high`."""
+    width = block.shape[1]
+    for row in range(len(first)):
+        out, window = block[row], values[first[row] : first[row] + width]
+        if first[row] < low[row] or first[row] + width > high[row]:
+            for i in range(width):
+                cell = first[row] + (width - 1 - i if newest_first else i)
+                out[i] = values[cell] if low[row] <= cell < high[row] else np.nan
+        elif newest_first:
+            for i in range(width):
+                out[i] = window[np.uint64(width - 1 - i)]  # unsigned, so that the loop is vectorised
+        else:
+            for i in range(width):
+                out[i] = window[i]
 
 
 @kernel

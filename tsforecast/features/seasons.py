@@ -1,5 +1,7 @@
 """Confirm on the data the seasons that the frequency suggests."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from tsforecast.core.arrays import Floats, finite_mean, spread
@@ -18,25 +20,26 @@ def confirmed_periods(panel: Panel) -> tuple[float, ...]:
 
     Times that are plain numbers suggest none, so there the strongest repeat in the data is the candidate.
     """
-    if panel.given_periods is not None:
-        return panel.given_periods
-    if panel.classes or not (long_enough := panel.observations >= 8).any():
-        return ()
-    panel = panel.take(np.flatnonzero(long_enough)[spread(int(long_enough.sum()), _SAMPLED_SERIES)])
-    series = [panel.values[start:stop] for start, stop in zip(panel.start, panel.stop, strict=True)]
-    found: list[float] = []
-    for period in panel.periods if panel.axis.is_dated else _strongest_repeat(series):
-        shorter = round(found[-1]) if found else 1
-        verdicts = [has_season(values, period, shorter) for values in series if len(values) >= 2 * period]
-        if verdicts and np.mean(verdicts) >= _SHARE_OF_SERIES:
-            found.append(period)
-    return tuple(found)
+    return tuple(_confirm(panel))
 
 
 def scaling_period(panel: Panel) -> int:
     """The lag that scales MASE: the shortest season, or 1 for none or for a yearly one in daily or weekly data."""
-    period = next(iter(confirmed_periods(panel)), 1.0)
+    period = next(_confirm(panel), 1.0)
     return 1 if panel.axis.cycles.get(period) == "year" and period > 50 else round(period)
+
+
+def _confirm(panel: Panel) -> Iterator[float]:
+    if panel.given_periods is not None:
+        yield from panel.given_periods
+    elif not panel.classes and len(long_enough := np.flatnonzero(panel.observations >= 8)):
+        rows = long_enough[spread(len(long_enough), _SAMPLED_SERIES)]
+        series, shorter = [panel.values[panel.start[row] : panel.stop[row]] for row in rows], 1
+        for period in panel.periods if panel.axis.is_dated else _strongest_repeat(series):
+            verdicts = [has_season(values, period, shorter) for values in series if len(values) >= 2 * period]
+            if verdicts and np.mean(verdicts) >= _SHARE_OF_SERIES:
+                yield period
+                shorter = round(period)
 
 
 def has_season(values: Floats, period: float, shorter: int = 1) -> bool:

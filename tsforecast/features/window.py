@@ -249,10 +249,11 @@ def _index(dataset: Dataset, rows: Panel) -> pd.Index:
     ticks, time, labels = rows.origin + 1, dataset.columns.time, rows.labels
     if labels is None:
         return rows.axis.times(ticks, rows.series).rename(time)
-    if np.ptp(rows.axis.phase):
+    first, last = ticks.min(), ticks.max()
+    if np.ptp(rows.axis.phase) or last - first > len(ticks):
         return pd.MultiIndex.from_frame(dataset.frame(rows.series, ticks, {}))
     # Series that share their times need each time built only once.
-    codes, distinct = pd.factorize(ticks, sort=True)
+    codes, distinct = ticks - first, np.arange(first, last + 1)
     ids = labels if isinstance(labels, pd.MultiIndex) else pd.MultiIndex.from_arrays([labels])
     levels = [*ids.levels, rows.axis.times(distinct, np.zeros_like(distinct))]
     return pd.MultiIndex(

@@ -10,9 +10,11 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsforecast.core.arrays import Floats, ratio
+from tsforecast.regressors.checks import checked_queries, checked_table
 from tsforecast.regressors.inference import coefficient_table, significant
 
 _JITTER = 1e-11
+_BLOCK_CELLS = 30_000
 _PENALTIES = np.append(0, np.logspace(-4, 1, 11))
 
 
@@ -37,7 +39,7 @@ class Linear(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Add rows. The result is that of one fit on all rows so far."""
         first = not hasattr(self, "sums_")
-        X, y = validate_data(self, X, y, reset=first, multi_output=True, y_numeric=True, dtype=np.float64)
+        X, y = checked_table(self, X, y, reset=first)
         if first:
             self.offset_, self.sums_ = np.append(X[0], y[0]), np.zeros(())
         self.sums_ = self.sums_ + sums_of_products(X, y, self.offset_)
@@ -48,8 +50,7 @@ class Linear(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        return validate_data(self, X, reset=False, dtype=np.float64) @ self.coef_.T + self.intercept_
+        return checked_queries(self, X) @ self.coef_.T + self.intercept_
 
     def summary(self, X: Any, y: Any, *, robust: bool = False) -> pd.DataFrame:
         """Coefficients with t statistics and p-values, given the rows and the one target that were fitted.
@@ -115,10 +116,16 @@ class Ridge(Linear):
 
 def sums_of_products(X: Floats, y: Floats, offset: Floats) -> Floats:
     """The Gram matrix of the columns [X, y, 1]. A typical row, `offset`, is subtracted so that large levels cancel."""
-    columns = np.ones((len(X), len(offset) + 1))
-    np.subtract(X, offset[: X.shape[1]], out=columns[:, : X.shape[1]])
-    np.subtract(y[:, None] if y.ndim == 1 else y, offset[X.shape[1] :], out=columns[:, X.shape[1] : -1])
-    return columns.T @ columns
+    k, Y, total = X.shape[1], y[:, None] if y.ndim == 1 else y, np.zeros((len(offset) + 1,) * 2)
+    # A block at a time stays in the cache, and needs no copy of the whole table.
+    size = max(_BLOCK_CELLS // len(total), 4 * len(total))
+    buffer = np.ones((min(size, len(X)), len(total)))
+    for first in range(0, len(X), size):
+        block = buffer[: len(X) - first]
+        np.subtract(X[first : first + size], offset[:k], out=block[:, :k])
+        np.subtract(Y[first : first + size], offset[k:], out=block[:, k:-1])
+        total += block.T @ block
+    return total
 
 
 def solve(sums: Floats, offset: Floats, n_features: int, penalty: float | Floats = 0.0) -> tuple[Floats, Floats]:
@@ -130,11 +137,13 @@ def solve(sums: Floats, offset: Floats, n_features: int, penalty: float | Floats
     # A column that is constant but for rounding would be blown up by the scaling below.
     noise = 1e-26 * sums[..., -1:, -1:] * np.swapaxes(mean[..., :k] + offset[:k], -1, -2) ** 2
     weight = ratio(1.0, np.sqrt(np.where(variation > noise, variation, 0)), 0.0)
-    square = (centred[..., :k] + penalty * identity) * weight * np.swapaxes(weight, -1, -2)
+    square = centred[..., :k] + penalty * identity
+    square *= weight
+    square *= np.swapaxes(weight, -1, -2)
     right = centred[..., k:] * weight
     # The jitter makes collinear columns solvable; one refinement takes out the bias that it leaves elsewhere.
-    inverse = np.linalg.inv(square + _JITTER * identity)
-    coef = inverse @ right
-    coef = (coef + inverse @ (right - square @ coef)) * weight
+    square += _JITTER * identity
+    coef = np.linalg.solve(square, right)
+    coef = (coef + np.linalg.solve(square, right - square @ coef + _JITTER * coef)) * weight
     mean = mean + offset
     return coef, (mean[..., k:] - mean[..., :k] @ coef)[..., 0, :]

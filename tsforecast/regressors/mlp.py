@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsforecast.core.arrays import Floats, ratio, spread
+from tsforecast.regressors.checks import checked_queries, checked_table
 from tsforecast.regressors.linear import solve, sums_of_products
 from tsforecast.regressors.network import Network
 
@@ -47,7 +47,7 @@ class MLP(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, target_weight: Floats | None = None) -> Self:
         """`target_weight`, shaped like y, weighs each target's error; 0 ignores it."""
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, dtype=np.float64)
+        X, y = checked_table(self, X, y)
         self.one_target_, Y = y.ndim == 1, y.reshape(len(y), -1)
         weight = np.ones(Y.shape) if target_weight is None else np.reshape(target_weight, Y.shape)
         sample = X[spread(len(X), 5_000)]
@@ -64,8 +64,7 @@ class MLP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        inputs = (validate_data(self, X, reset=False, dtype=np.float64) - self.x_mean_) * self.x_gain_
+        inputs = (checked_queries(self, X) - self.x_mean_) * self.x_gain_
         Y = self.y_mean_ + self.y_scale_ * np.mean([network.predict(inputs) for network in self.networks_], axis=0)
         return Y[:, 0] if self.one_target_ else Y
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsforecast.core.arrays import Floats, ratio
 from tsforecast.core.limits import whole_number
+from tsforecast.regressors.checks import checked_queries, checked_table
 from tsforecast.regressors.linear import Ridge
 from tsforecast.regressors.search import Search
 
@@ -36,7 +36,7 @@ class _Neighbours(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        X = _queries(self, X) - self.offset_
+        X = checked_queries(self, X) - self.offset_
         width = max(self.n_neighbors_, X.shape[1]) * (X.shape[1] + self.y_[0].size)
         parts = []
         for queries in np.array_split(X, min(len(X) * width // _CHUNK_CELLS + 1, len(X))):
@@ -59,7 +59,7 @@ class KNN(_Neighbours):
     def fit(self, X: Any, y: Any) -> Self:
         if self.weights not in ("uniform", "inverse_square"):
             raise ValueError(f"weights= must be 'uniform' or 'inverse_square', not {self.weights!r}.")
-        return self._remember(*validate_data(self, X, y, multi_output=True, y_numeric=True, dtype=np.float64))
+        return self._remember(*checked_table(self, X, y))
 
     def _usual_count(self, rows: int, columns: int) -> int:
         return min(int(np.ceil(rows**0.5 / 2)), 50)
@@ -86,7 +86,7 @@ class Local(_Neighbours):
     def fit(self, X: Any, y: Any) -> Self:
         if not self.alpha >= 0:
             raise ValueError(f"alpha= must be at least 0, not {self.alpha!r}.")
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, dtype=np.float64)
+        X, y = checked_table(self, X, y)
         self.overall_ = Ridge().fit(X, y)
         return self._remember(X, y - self.overall_.predict(X))
 
@@ -108,12 +108,3 @@ class Local(_Neighbours):
         gram += np.where(varies, max(self.alpha, 1e-10) * variation, 1)[:, None, None] * np.eye(columns)
         slopes = (centred @ np.linalg.solve(gram, centre.transpose(0, 2, 1)))[..., 0]
         return 1 / k - slopes * varies[:, None]
-
-
-def _queries(estimator: Any, X: Any) -> Floats:
-    """scikit-learn's checks take longer than a small search, so an array that would plainly pass is spared them."""
-    is_plain = type(X) is np.ndarray and X.dtype == np.float64 and not hasattr(estimator, "feature_names_in_")
-    if is_plain and X.size and X.shape[1:] == (getattr(estimator, "n_features_in_", 0),) and np.isfinite(X).all():
-        return X
-    check_is_fitted(estimator)
-    return validate_data(estimator, X, reset=False, dtype=np.float64)

@@ -26,11 +26,12 @@ def lay_out(
     lengths[present] = ticks[last_seen] - ticks[first_seen] + 1
     sizes[present] = ticks[ends - 1] - ticks[first_seen] + 1 + reach
     bounds = np.append(0, np.cumsum(sizes))
-    cells = ticks + np.repeat(bounds[present] - first_tick[present], ends - firsts)
-    flat = np.full(bounds[-1], np.nan)
-    if observed.all():
-        flat[cells] = target
+    cells = np.repeat(bounds[present] - first_tick[present], ends - firsts)
+    cells += ticks
+    if len(cells) == bounds[-1] and observed.all() and (cells[1:] > cells[:-1]).all():  # the rows are the cells
+        flat = target.copy()
     else:
+        flat = np.full(bounds[-1], np.nan)
         flat[cells[observed]] = target[observed]
         cells[cells < bounds[series]] = -1
     present = np.sort(present)

@@ -92,7 +92,8 @@ class Plan:
         X, centre, scale = self.design.inputs(rows.filled(self.period), steps)
         Y = rows.ahead(steps[-1], within=panel)[:, steps[0] - 1 :]
         if self.design.relative:
-            Y = (Y - centre) * ratio(1.0, scale)
+            Y -= centre
+            Y *= ratio(1.0, scale)
             Y[np.abs(Y) > _WILD * np.array(steps)] = np.nan
         if self.tempered:
             X, Y = _tempered(X, Y)

@@ -1,11 +1,10 @@
 """Least squares at many origins from running sums, since each refit only adds windows to the one before."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.linear_model import LinearRegression
 
 from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.panel import Panel
@@ -29,6 +28,8 @@ class _RowWise(NamedTuple):
 
 def applies(estimator: Any, panel: Panel) -> bool:
     """Only plain least squares, and only where no fit learns a scale or a season of its own."""
+    from sklearn.linear_model import LinearRegression
+
     is_plain = (
         type(estimator) in (Linear, LinearRegression) and estimator.get_params() == type(estimator)().get_params()
     )
@@ -58,7 +59,7 @@ def forecast(
     if edges[1] < 2 * len(names):
         return None
     offset = np.append(X[0], Y[0])
-    sums = np.cumsum([sums_of_products(X[a:b], Y[a:b], offset) for a, b in pairwise(edges)], axis=0)
+    sums = np.array(list(accumulate(sums_of_products(X[a:b], Y[a:b], offset) for a, b in pairwise(edges))))
     coef, intercept = solve(sums, offset, len(names))
     result = paths.forecast(plan, [Learner(_RowWise(coef[fit_of_row], intercept[fit_of_row]), names)], rows, horizon)
     return None if np.isnan(result).any() else result
