@@ -9,7 +9,8 @@ from tsforecast.api.backtest_result import Backtest
 from tsforecast.api.progress import progress_bar
 from tsforecast.core.arrays import finite_mean
 from tsforecast.core.limits import MAX_HORIZON, whole_number
-from tsforecast.core.notes import gathering
+from tsforecast.core.model import Shared
+from tsforecast.core.notes import gathering, note
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.calibrated import Floor, Outputs, Shares
 from tsforecast.evaluation.folds import Folds, choose_origins, held_steps
@@ -22,6 +23,7 @@ from tsforecast.models.baselines import Naive, SeasonalNaive
 from tsforecast.models.names import as_model, as_models, unused_label
 from tsforecast.tables.columns import DataOptions
 from tsforecast.tables.dataset import load
+from tsforecast.tables.shapes import is_dask
 
 DEFAULT_MODELS = ("auto", "linear", "knn", "tree", "mlp")
 
@@ -65,25 +67,37 @@ def backtest(
     gap = whole_number("gap", gap, 0, MAX_HORIZON)
     outputs, labelled = Outputs.of(levels, quantiles, floor), as_models(models)
     with gathering() as notes:
-        dataset = load(data, options, gap + (horizon or 0))
+        source = None
+        if is_dask(data):  # backtest a sample here; the partitions then take over what its fits decided
+            from tsforecast.api.partitioned import DaskBacktest, Partitions
+
+            source = Partitions(data, options)
+        read = source.load if source else partial(load, data, options)
+        dataset = read(gap + (horizon or 0))
         if horizon is None and holdout is not None:
             horizon = whole_number("horizon", held_steps(dataset.panel, holdout), most=MAX_HORIZON)
-            dataset = load(data, options, gap + horizon) if dataset.panel.known.names else dataset
+            dataset = read(gap + horizon) if dataset.panel.known.names else dataset
         assert horizon is not None
         ticks = choose_origins(dataset.panel, horizon, gap, origins, step, holdout)
-        folds = Folds.of(dataset.panel, horizon, ticks, "once" if holdout and refit is None else refit, gap, history)
+        refit = "once" if holdout and refit is None else refit
+        folds = Folds.of(dataset.panel, horizon, ticks, refit, gap, history)
+        folds = source.widened(folds, ticks, refit) if source else folds
         before = folds.training(folds.origins[0])
         baseline = _better_naive(before, gap + horizon) if baseline is None else as_model(baseline)
         baseline_label = _enter(baseline, labelled)
         forecasts, fits = {}, {}
+        shared: Shared = {label: {} if source else None for label in labelled}
         with progress_bar(len(labelled), progress) as advance:
             for label, model in labelled.items():
                 advance(label, 0)
-                forecasts[label], fits[label] = roll(model, folds, outputs, partial(advance, label))
+                forecasts[label], fits[label] = roll(model, folds, outputs, partial(advance, label), shared[label])
+                if choice := fits[label].model.choice():
+                    note(f"In its last fit, {label} {choice}.")
         outcome = Outcome(dataset, folds, forecasts, baseline_label, outputs, scaling_period(before))
         outcome.describe_undefined()
         note_outliers(dataset.panel)
-    return Backtest(outcome, fits, notes)
+    result = Backtest(outcome, fits, notes)
+    return DaskBacktest.of(source, result, labelled, shared) if source else result
 
 
 def _better_naive(panel: Panel, horizon: int) -> Any:

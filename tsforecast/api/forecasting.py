@@ -2,10 +2,12 @@
 
 from typing import Any, Unpack
 
-from tsforecast.evaluation.calibrated import Floor, Shares
+from tsforecast.core.limits import MAX_HORIZON, whole_number
+from tsforecast.evaluation.calibrated import Floor, Outputs, Shares
 from tsforecast.models.names import as_model
 from tsforecast.models.result import Forecast
 from tsforecast.tables.columns import DataOptions
+from tsforecast.tables.shapes import is_dask
 
 
 def forecast(
@@ -21,7 +23,7 @@ def forecast(
 ) -> Forecast:
     """Forecast `horizon` steps past the last value of each series.
 
-    data: a Series, a 1-D array, or a table that holds one series or many.
+    data: a Series, a 1-D array, or a table that holds one series or many, which may be a Dask DataFrame.
     model: a name, a model object or a scikit-learn regressor. It is copied, not changed.
     future: the values of the `known=` columns at the times to forecast, joined by id and time.
     levels: interval coverages in percent; () skips the work. quantiles: adds columns such as `q_0.5`.
@@ -33,6 +35,11 @@ def forecast(
     0     4       5.0
     1     5       6.0
     """
+    if is_dask(data):
+        from tsforecast.api.partitioned import DaskForecast
+
+        horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
+        return DaskForecast.of(data, options, as_model(model), horizon, Outputs.of(levels, quantiles, floor), future)
     fitted = as_model(model).fit(
         data, horizon, future=future, levels=levels, quantiles=quantiles, floor=floor, **options
     )

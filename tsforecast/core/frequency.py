@@ -26,10 +26,18 @@ class Timeline:
     """The times of a table whose rows are grouped by series and in time order within each.
 
     `distinct[code]` is each row's time, which keeps calendar arithmetic on few values however many series there are.
+    If the table holds only some of the series, `all_times` are those at which any series has a value.
     """
 
-    def __init__(self, times: pd.Index, series: Ints, observed: Bools, name: Callable[[int], str]) -> None:
-        self.series, self.observed, self.name = series, observed, name
+    def __init__(
+        self,
+        times: pd.Index,
+        series: Ints,
+        observed: Bools,
+        name: Callable[[int], str],
+        all_times: pd.Index | None = None,
+    ) -> None:
+        self.series, self.observed, self.name, self.all_times = series, observed, name, all_times
         self.firsts = run_starts(series)
         self.code: Ints
         self.code, self.distinct = (np.arange(len(times)), times) if len(self.firsts) == 1 else times.factorize()
@@ -63,7 +71,7 @@ class Timeline:
                 note(f"One time cannot show the frequency; a step of {axis.frequency} is assumed. Pass freq=.")
             ticks = ticks if len(self.firsts) == 1 else ticks[self.code]
             self._refuse_sparse_grid(ticks)
-            if inferring:
+            if inferring or (freq is None and self.all_times is not None):
                 self._refuse_mixed_steps(ticks, axis)
             return axis, ticks
         raise self._irregular(like.frequency if like else freq)
@@ -121,7 +129,9 @@ class Timeline:
                 return bool((encoding.stamps(encoding.times(expected[off])) == stamps[off]).all())
             return not off.any()
 
-        phases = rule.phases(stamps, np.zeros(1, np.int64))
+        phases = rule.phases(
+            stamps if self.all_times is None else encoding.stamps(self.all_times), np.zeros(1, np.int64)
+        )
         if fit(rule.stamps(slots, phases), stamps):
             return phases
         if len(self.firsts) == 1:
@@ -144,12 +154,14 @@ class Timeline:
         if every_day or (like and like.sessions is None):
             return axis
         has_value = np.zeros(len(slots), bool)
-        has_value[self.code[self.observed]] = True
+        has_value[self.code if self.observed.all() else self.code[self.observed]] = True
         if weekdays and len(weekend := np.flatnonzero(has_value & (calendars.weekday(axis.clock(slots)[0]) >= 5))):
             raise DataError(
                 f"freq={freq!r} skips weekends, but {spell(self.distinct[weekend[0]])} has a value. Omit freq=."
             )
         fitted = like.sessions.slots if like and like.sessions else slots[:0]
+        if self.all_times is not None:
+            fitted = rule.slots(axis.encoding.stamps(self.all_times))
         observed = np.sort(np.append(fitted, slots[has_value]))
         observed = observed[run_starts(observed)]
         span = max(slots.max(), observed[-1]) - min(slots.min(), observed[0])

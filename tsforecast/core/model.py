@@ -3,12 +3,14 @@
 1. Fitting reads only the rows it is given. All learning happens there.
 2. Predicting changes nothing, and a row's forecast depends on no other row and on no value past its stop.
 3. Learned state is arrays, shared or indexed by series, never a Python object per series.
+4. Whatever a fit decides from several series together goes through `_once`, so that other fits can take it over.
 """
 
 from __future__ import annotations
 
 import re
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -17,6 +19,10 @@ from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.errors import DataError, listing
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
+
+# What a fit decided for all its series together, by name. An inner model's decisions are a dict within it.
+Shared = dict[Any, Any]
+T = TypeVar("T")
 
 
 class Model(BaseEstimator):
@@ -62,7 +68,18 @@ class Model(BaseEstimator):
         """(rows, horizon) forecasts. `horizon` is at most the fitted one; a series may have many rows."""
         raise NotImplementedError
 
-    def fit_panel(self, panel: Panel, horizon: int) -> Self:
+    def _once(self, name: Any, decide: Callable[[], T]) -> T:
+        """A decision that holds for all series: the one handed to `fit_panel`, or else a new one."""
+        shared = getattr(self, "shared_", {})
+        if name not in shared:
+            shared[name] = decide()
+        return shared[name]
+
+    def fit_panel(self, panel: Panel, horizon: int, shared: Shared | None = None) -> Self:
+        """`shared` records this fit's decisions. Given one that a fit on other series has filled, only what belongs
+        to each series is learnt, and a pooled model works even if this panel has no rows.
+        """
+        self.shared_ = {} if shared is None else shared
         if panel.classes and not self.classifies:
             raise DataError(f"{self.name} cannot forecast a categorical target. Use a regressor, naive or auto.")
         roles = {"past": panel.past, "known": panel.known, "static": panel.static}
@@ -70,9 +87,10 @@ class Model(BaseEstimator):
             note(f"{self.name} cannot use covariates of this kind and ignores {listing(unused)}.")
         self.shortest_ = self._shortest(panel)
         usable = panel.take(panel.observations >= self.shortest_)
-        self.has_state_ = np.full(panel.n_series, self.pooled and len(usable) > 0)
+        serves_all = self.shared_["serves_all"] = self.shared_.get("serves_all") or (self.pooled and len(usable) > 0)
+        self.has_state_ = np.full(panel.n_series, serves_all)
         self.has_state_[usable.series] = True
-        if len(usable):
+        if self.has_state_.any():
             self._fit(usable, horizon)
         return self
 
@@ -100,6 +118,10 @@ class Model(BaseEstimator):
         Optional: None makes a backtest fit once for each tick.
         """
         return None
+
+    def choice(self) -> str:
+        """What the fit chose, for the notes, as words to follow the model's name. Empty if there is nothing to tell."""
+        return ""
 
     def error_scale(self, values: Floats, series: Ints, inverse: bool = False) -> Floats:
         """An increasing map onto the scale where errors are measured for intervals. `series` broadcasts to `values`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
@@ -11,7 +12,7 @@ import numpy as np
 
 from tsforecast.core.arrays import Floats
 from tsforecast.core.limits import refuse_oversized
-from tsforecast.core.model import Model
+from tsforecast.core.model import Model, Shared
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.intervals import ErrorModel
@@ -50,25 +51,41 @@ class Outputs:
 class Calibrated:
     """Fits the model, and measures its errors if any bound or quantile is wanted."""
 
-    def __init__(self, model: Model, panel: Panel, horizon: int, outputs: Outputs) -> None:
+    def __init__(
+        self, model: Model, panel: Panel, horizon: int, outputs: Outputs, shared: Shared | None = None
+    ) -> None:
         refuse_oversized(len(panel), horizon)
-        self.model, self.horizon, self.outputs = model.fit_panel(panel, horizon), horizon, outputs
+        self.model, self.horizon, self.outputs = model.fit_panel(panel, horizon, shared), horizon, outputs
         self.errors: ErrorModel | None = None
         if outputs.probabilities and not panel.classes:
-            # A model that ran a trial to fit itself offers it, which saves running its members again.
-            if not (tried := getattr(model, "trial_", None)):
-                trial = Trial.of(panel, horizon)
-                tried = trial, trial.run(model)
-            trial, predicted = tried
-            predicted = np.maximum(predicted, self._floor(trial.rows))
-            series = trial.rows.series[:, None]
-            self.errors = ErrorModel(
-                self._on_error_scale(trial.rows),
-                model.error_scale(predicted, series),
-                model.error_scale(trial.actual, series),
-                trial.evidence,
-                trial.period,
-            )
+            if "errors" not in model.shared_:
+                model.shared_["errors"] = self._measure(model, panel, horizon)
+            self.errors = model.shared_["errors"].for_series(panel)
+
+    def _measure(self, model: Model, panel: Panel, horizon: int) -> ErrorModel:
+        # A model that ran a trial to fit itself offers it, which saves running its members again.
+        if not (tried := getattr(model, "trial_", None)):
+            trial = Trial.of(panel, horizon)
+            tried = trial, trial.run(model)
+        trial, predicted = tried
+        predicted = np.maximum(predicted, self._floor(trial.rows))
+        series = trial.rows.series[:, None]
+        return ErrorModel(
+            self._on_error_scale(trial.rows),
+            model.error_scale(predicted, series),
+            model.error_scale(trial.actual, series),
+            trial.evidence,
+            trial.period,
+        )
+
+    def giving(self, levels: Shares, quantiles: Shares) -> Calibrated:
+        """The same fit with other bounds and quantiles. None keeps those that it has."""
+        other, own = copy(self), self.outputs
+        levels, quantiles = own.levels if levels is None else levels, own.quantiles if quantiles is None else quantiles
+        other.outputs = Outputs.of(levels, quantiles, own.floor)
+        if other.outputs.probabilities and not own.probabilities:
+            raise ValueError("With levels=() the fit measured no errors, so it has no intervals. Fit it with levels.")
+        return other
 
     def predict(self, panel: Panel) -> dict[str, Floats]:
         """Each output column as a (rows, horizon) array. A categorical forecast is a class number."""
@@ -82,7 +99,7 @@ class Calibrated:
         floor = self._floor(panel)
         point = np.maximum(raw, floor)
         columns, floored = {"forecast": point}, raw < floor
-        if self.errors is not None:
+        if self.errors is not None and self.outputs.probabilities:
             series, probabilities = panel.series[:, None], self.outputs.probabilities
             centre = self.model.error_scale(point, series)
             quantiles = self.errors.quantiles(self._on_error_scale(panel), centre, list(probabilities.values()))

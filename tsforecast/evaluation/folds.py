@@ -46,14 +46,14 @@ class Folds:
         rows = panel.cut(row, (panel.stop - panel.origin)[row] + origins[ranges(first, counts)])
         actual = rows.ahead(gap + horizon, within=panel)[:, gap:]
         scored = ~np.isnan(actual).all(axis=1)
-        if not scored.any():
-            raise DataError("No origin has both history before it and values after it. Choose other origins=.")
         rows = rows.take(scored)
         if (left_out := ~np.isin(panel.series, rows.series)).any():
             note(f"Not scored, having no history or no later values at any origin: {panel.name(left_out)}.")
+        if not scored.any():
+            raise DataError("No origin has both history before it and values after it. Choose other origins=.")
         rows = rows if history is None else rows.recent(whole_number("history", history))
         origins = np.unique(rows.origin)
-        return cls(panel, origins, _fit_origins(origins, refit), gap, history, rows, actual[scored])
+        return cls(panel, origins, fit_origins(origins, refit), gap, history, rows, actual[scored])
 
     @property
     def horizon(self) -> int:
@@ -66,14 +66,17 @@ class Folds:
 
     def training(self, tick: int) -> Panel:
         """All series as known at a tick. They are cut on calendar time, so none shows another's future."""
-        train = self.panel.until(tick)
-        return train if self.history is None else train.recent(self.history)
+        return self.window(self.panel.until(tick))
 
-    def fits(self) -> Iterator[tuple[Panel, Ints]]:
-        """For each fit, what it learns from and the positions in `rows` that it forecasts."""
+    def window(self, rows: Panel) -> Panel:
+        """As much of each row as a model is shown."""
+        return rows if self.history is None else rows.recent(self.history)
+
+    def fits(self) -> Iterator[tuple[int, Ints]]:
+        """For each fit, its tick and the positions in `rows` that it forecasts."""
         fitted_at = self.fitted_at[self.row_origin]
         for tick in np.unique(self.fitted_at):
-            yield self.training(tick), np.flatnonzero(fitted_at == tick)
+            yield tick, np.flatnonzero(fitted_at == tick)
 
 
 def held_steps(panel: Panel, holdout: float) -> int:
@@ -128,7 +131,7 @@ def _listed(panel: Panel, origins: Any, first: int, last: int) -> Ints:
     return np.unique(ticks)
 
 
-def _fit_origins(origins: Ints, refit: Any) -> Ints:
+def fit_origins(origins: Ints, refit: Any) -> Ints:
     if refit is None:
         every = math.ceil(len(origins) / _MOST_DEFAULT_FITS)
     elif not isinstance(refit, str):

@@ -7,6 +7,8 @@ enough to pool, and their quantiles give the bounds.
 
 from __future__ import annotations
 
+from copy import copy
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -20,14 +22,14 @@ _DOUBT_OF_EFFECTS = (20, 40, 20)  # of the step, the series and the place in the
 # How the log of an error's size is expected to follow each clue, before any error is seen.
 _PRIOR = np.array([0.2, 0.2, 0.1, 0.5, 0.0, 0.2, 0.4, 0.0])
 _CHUNK_CELLS = 500_000
-_RECENT = 24
+_RECENT, _CYCLES = 24, 8  # how far back to look for zeros, in steps and in periods
 
 
 class ErrorModel:
     """Learns from a trial: `predicted` and `actual` are (rows, horizon), worth `evidence` independent errors."""
 
     def __init__(self, rows: Panel, predicted: Floats, actual: Floats, evidence: float, period: int) -> None:
-        self.period, self.horizon = period, predicted.shape[1]
+        self.period, self.horizon, self.labels = period, predicted.shape[1], rows.labels
         self.slopes, self.lags = _PRIOR, (1, period)
         self.effects = [np.zeros(size) for size in (self.horizon, rows.n_series, period)]
         self.errors, self.evidence = np.empty(0), 0.0
@@ -42,7 +44,19 @@ class ErrorModel:
             return
         self.evidence = min(max(evidence, _independent(errors)), scored.sum())
         groups = [np.broadcast_to(group, scored.shape)[scored] for group in self._groups(rows)]
-        self.errors = np.sort(self._learn_sizes(errors[scored], clues[scored], groups))
+        errors = self._learn_sizes(errors[scored], clues[scored], groups)
+        # A zero that was foreseen, as at night, can err only one way and would skew the rest.
+        foreseen = ((actual == 0) & (np.abs(predicted) < 0.1 * rows.moments().mean[:, None]))[scored]
+        self.errors = np.sort(errors if foreseen.mean() > 0.9 else errors[~foreseen])
+
+    def for_series(self, panel: Panel) -> ErrorModel:
+        """The same calibration for another panel. A series that was not in the trial has no record of its own."""
+        if self.labels is None or panel.labels is self.labels:
+            return self
+        model, (step, series, season) = copy(self), self.effects
+        model.labels = panel.labels
+        model.effects = [step, np.append(series, 0)[self.labels.get_indexer(panel.labels)], season]
+        return model
 
     def _learn_sizes(self, errors: Floats, clues: Floats, groups: list[Ints]) -> Floats:
         """Ridge regression of the log of each error's size. Returns the errors over their fitted sizes."""
@@ -71,7 +85,7 @@ class ErrorModel:
             base, clues = self._clues(part, predicted[first : first + chunk])
             effects = sum(effect[groups] for effect, groups in zip(self.effects, self._groups(part), strict=True))
             size[first : first + chunk] = base * np.exp(clues @ self.slopes + effects)
-        multiples, zeros = self._multiples(np.array(probabilities)), _chance_of_zero(rows, predicted)
+        multiples, zeros = self._multiples(np.array(probabilities)), _chance_of_zero(rows, predicted, self.period)
         return [
             np.where(zeros > probability, 0.0, predicted + size * multiple)
             for probability, multiple in zip(probabilities, multiples, strict=True)
@@ -128,13 +142,20 @@ class ErrorModel:
         return base, np.stack(np.broadcast_arrays(*(np.nan_to_num(np.log(value)) for value in ratios)), axis=-1)
 
 
-def _chance_of_zero(rows: Panel, predicted: Floats) -> Floats | float:
-    """Demand that is often zero has zero for its lower quantiles, unless the forecast is well above the usual."""
+def _chance_of_zero(rows: Panel, predicted: Floats, period: int) -> Floats | float:
+    """Demand that is often zero has zero for its lower quantiles, unless the forecast or the season says otherwise."""
     if not (is_demand := rows.moments().low == 0).any():
         return 0.0
     recent = rows.recent(_RECENT)
     share = np.where(is_demand, recent.share_of(0), 0.0)[:, None]
-    return share * np.clip(2 - ratio(predicted, recent.moments().mean[:, None], 0.0), 0, 1)
+    share = share * np.clip(2 - ratio(predicted, recent.moments().mean[:, None], 0.0), 0, 1)
+    if period == 1:
+        return share
+    back, never_zero = period - np.arange(predicted.shape[1]) % period, np.ones(predicted.shape, bool)
+    for cycle in range(_CYCLES):
+        cells = rows.stop[:, None] - back - cycle * period
+        never_zero &= (cells >= rows.start[:, None]) & (rows.values.take(cells, mode="clip") > 0)
+    return np.where(never_zero, 0.0, share)
 
 
 def _independent(errors: Floats) -> float:

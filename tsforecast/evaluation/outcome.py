@@ -54,7 +54,7 @@ class Outcome:
         overall = overall.sort_values(ranking(overall), kind="stable")
         if by in (None, "model"):
             return overall
-        groups, keys = self._groups(by)
+        groups, keys = self.groups(by)
         parts = [pd.DataFrame(self._score(label, groups), index=keys) for label in overall.index]
         return pd.concat(parts, keys=overall.index)
 
@@ -73,7 +73,8 @@ class Outcome:
     def _score(self, label: str, by: Ints | None) -> dict[str, Any]:
         return score(self.folds.rows, self.folds.actual, self.forecasts[label], self.period, self.outputs.levels, by)
 
-    def _groups(self, by: str | None) -> tuple[Ints, pd.Index]:
+    def groups(self, by: str | None) -> tuple[Ints, pd.Index]:
+        """Each cell's group number, (rows, horizon), and the label of each group."""
         folds, rows = self.folds, self.folds.rows
         if by == "step":
             groups, keys = np.arange(folds.horizon), pd.Index(np.arange(folds.horizon) + folds.gap + 1, name="step")

@@ -8,7 +8,6 @@ import pandas as pd
 from tsforecast.core.arrays import Bools, Floats
 from tsforecast.core.errors import count
 from tsforecast.core.model import Model
-from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.trial import Trial
 from tsforecast.models.base import Forecaster
@@ -16,20 +15,23 @@ from tsforecast.models.baselines import Naive
 from tsforecast.models.ensemble import Blend
 from tsforecast.models.ets import ETS
 from tsforecast.models.intermittent import Intermittent
+from tsforecast.models.names import as_model
 from tsforecast.models.regression import Regression
 from tsforecast.models.theta import Theta
+from tsforecast.regressors.mlp import MLP
 
 _ZERO_SHARE = 0.3
 _ENOUGH_VALUES = 1_000  # with this many, the network starts with half of its full weight
 _FEWEST_VALUES = 250
+_MOST_ARIMA_VALUES = 1_000_000
 
 
 class Auto(Forecaster):
     """A weighted average of exponential smoothing, the Theta method and a small neural network. Each gets more say the
     better it forecast the end of the history.
 
-    Covariates bring in a ridge regression. Intermittent demand is blended on its own, for the mean. `summary()` gives
-    the weights.
+    Covariates bring in ridge regression and ARIMA. Intermittent demand is blended on its own, for the mean.
+    `summary()` gives the weights.
 
     >>> Auto().fit([7.0] * 30, horizon=2).predict().to_frame()["forecast"].tolist()
     [7.0, 7.0]
@@ -45,18 +47,25 @@ class Auto(Forecaster):
     def _fit(self, panel: Panel, horizon: int) -> None:
         self.intermittent_ = np.zeros(panel.n_series, bool)
         self.intermittent_[panel.series] = _is_intermittent(panel)
-        self.blends_: dict[bool, Blend] = {}
+        kinds = self.intermittent_[panel.series]
+        weighed: dict[bool, Blend] = self._once("blends", dict)
+        if (new := ~np.isin(kinds, list(weighed))).any():
+            self._weigh(panel.take(new), horizon, weighed)
+        self.blends_: dict[bool, Blend] = {
+            sparse: blend.fitted(panel.take(kinds == sparse), horizon, self._once(sparse, dict))
+            for sparse, blend in weighed.items()
+        }
+
+    def _weigh(self, panel: Panel, horizon: int, blends: dict[bool, Blend]) -> None:
+        """Add a blend for each kind of series in the panel: intermittent or not."""
         trial, forecasts = Trial.of(panel, horizon), None
         for sparse in np.unique(self.intermittent_[panel.series]).tolist():
             part = panel.take(self.intermittent_[panel.series] == sparse)
-            blend = self.blends_[sparse] = _blend(part, sparse)
+            blend = blends[sparse] = _blend(part, sparse)
             chosen = self.intermittent_ == sparse
             tried = blend.weigh(trial.of_series(chosen), squared=sparse)[1]
             forecasts = np.empty((len(trial.rows), *tried.shape[1:])) if forecasts is None else forecasts
             forecasts[chosen[trial.rows.series]] = tried
-            blend.fit(part, horizon)
-            subject = f" for the expected demand of {count(len(part), 'intermittent series')}" if sparse else ""
-            note(f"auto weighs {blend}{subject}.")
         self.trial_ = trial, forecasts
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
@@ -67,6 +76,12 @@ class Auto(Forecaster):
             if (rows := self.intermittent_[panel.series] == sparse).any():
                 result[rows] = blend.predict(panel.take(rows), horizon)
         return result
+
+    def choice(self) -> str:
+        if not hasattr(self, "blends_"):
+            return ""
+        demand = f" for the expected demand of {count(int(self.intermittent_.sum()), 'intermittent series')}"
+        return "weighs " + "; and ".join(f"{blend}{demand * sparse}" for sparse, blend in self.blends_.items())
 
     def summary(self) -> pd.DataFrame:
         """A row for each member: its weight, and its scaled error in the inner backtest."""
@@ -80,7 +95,7 @@ class Auto(Forecaster):
 def _blend(panel: Panel, sparse: bool) -> Blend:
     """The members, each with its weight before any trial."""
     values = int(panel.observations.sum())
-    network = Regression("mlp"), 3 * values / (values + _ENOUGH_VALUES)
+    network = Regression(MLP(n_networks=2)), 3 * values / (values + _ENOUGH_VALUES)
     members: list[tuple[Model, float]]
     if panel.classes:
         members = [(Regression("linear"), 4), (Naive(), 1)]
@@ -92,6 +107,8 @@ def _blend(panel: Panel, sparse: bool) -> Blend:
         members.append(network)
     if (panel.past.names or panel.known.names or panel.static.names) and not panel.classes:
         members.append((Regression("ridge"), 2))
+    if panel.known.names and values <= _MOST_ARIMA_VALUES and not (panel.classes or sparse):
+        members.append((as_model("arima"), 2))
     return Blend({model.name: model for model, _ in members}, np.array([weight for _, weight in members], float))
 
 

@@ -35,12 +35,15 @@ class Naive(Stateless):
         return bool(panel.classes)
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        if panel.classes:
+        def persistence() -> Floats:
             rows = panel.every_origin()
             later = rows.ahead(horizon, within=panel)
             same = finite_mean(np.where(np.isnan(later), np.nan, later == rows.last()[:, None]), axis=0)
             # Kept above chance, so that today's class stays the forecast.
-            self.persistence_ = np.clip(np.nan_to_num(same), 1.01 / len(panel.classes), 0.999)
+            return np.clip(np.nan_to_num(same), 1.01 / len(panel.classes), 0.999)
+
+        if panel.classes:
+            self.persistence_ = self._once("persistence", persistence)
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         if not panel.classes:
@@ -66,7 +69,7 @@ class SeasonalNaive(Stateless):
         return self.period is None and panel.given_periods is None and not panel.axis.is_dated
 
     def _shortest(self, panel: Panel) -> int:
-        self.period_ = self.period_for(panel)
+        self.period_ = self._once("period", lambda: self.period_for(panel))
         return self.period_
 
     def _fit(self, panel: Panel, horizon: int) -> None:

@@ -38,7 +38,7 @@ class Components(Forecaster):
         return 3
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        periods = confirmed_periods(panel)
+        periods = self._once("periods", lambda: confirmed_periods(panel))
         whole = [round(period) for period in periods if not is_curve(panel, period)]
         self.lags_ = np.array([1, 1, *whole][-2:])  # the two seasons that adapt; 1 stands for none
         self.shapes_ = fit_shapes(panel, periods)

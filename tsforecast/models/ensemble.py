@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,7 @@ import pandas as pd
 
 from tsforecast.core.arrays import Floats
 from tsforecast.core.errors import listing
-from tsforecast.core.model import Model
-from tsforecast.core.notes import note
+from tsforecast.core.model import Model, Shared
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.trial import Trial
 from tsforecast.evaluation.weights import learn_weights
@@ -52,14 +52,16 @@ class Ensemble(Forecaster):
         members = as_models(self.models)
         if not members:
             raise ValueError("An ensemble needs at least one model.")
-        self.blend_ = Blend(members, np.ones(len(members)), self.method)
-        self.trial_ = self.blend_.weigh(Trial.of(panel, horizon)) if self.method == "weighted" else None
-        self.blend_.fit(panel, horizon)
-        if self.trial_:
-            note(f"{self.name} weighs {self.blend_}.")
+        is_new = "blend" not in self.shared_
+        blend = self._once("blend", lambda: Blend(members, np.ones(len(members)), self.method))
+        self.trial_ = blend.weigh(Trial.of(panel, horizon)) if is_new and self.method == "weighted" else None
+        self.blend_ = blend.fitted(panel, horizon, self._once("members", dict))
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         return self.blend_.predict(panel, horizon)
+
+    def choice(self) -> str:
+        return f"weighs {self.blend_}" if getattr(self, "trial_", None) else ""
 
     def summary(self) -> pd.DataFrame:
         """A row for each member: its weight, and its error in the inner backtest if there was one."""
@@ -90,9 +92,12 @@ class Blend:
             self.errors = {"trial_error": np.nanmean(np.abs(errors), axis=1)}
         return trial, self._combine(forecasts[self.weights > 0])
 
-    def fit(self, panel: Panel, horizon: int) -> None:
-        for model in self._active():
-            model.fit_panel(panel.keeping(model.roles), horizon)
+    def fitted(self, panel: Panel, horizon: int, shared: Shared) -> Blend:
+        """A copy with its members fitted. This one stays free of any series' state, so it can be shared."""
+        blend = deepcopy(self)
+        for number, model in enumerate(blend._active()):
+            model.fit_panel(panel.keeping(model.roles), horizon, shared.setdefault(number, {}))
+        return blend
 
     def predict(self, panel: Panel, horizon: int) -> Floats:
         return self._combine(np.array([m.predict_panel(panel.keeping(m.roles), horizon) for m in self._active()]))

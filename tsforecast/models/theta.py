@@ -40,7 +40,7 @@ class Theta(Forecaster):
         return 3
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        self.adjustment_ = Adjustment(periods_for(self.period, panel), panel.n_series)
+        self.adjustment_ = Adjustment(self._once("periods", lambda: periods_for(self.period, panel)), panel.n_series)
         self.alpha_, self.drift_ = np.full((2, panel.n_series), np.nan)
         fit_in_batches(panel, self._fit_batch)
 

@@ -90,10 +90,14 @@ class Tuned(Forecaster):
         return trial, trial.run(self.model_) if forecasts is None else forecasts
 
     def error_scale(self, values: Floats, series: Ints, inverse: bool = False) -> Floats:
-        return self.model_.error_scale(values, series, inverse)
+        return self.model_.error_scale(values, series, inverse) if hasattr(self, "model_") else values
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         panel = panel.keeping(self.roles)  # or the winner would repeat the note about the others
+        self.best_params_ = self._once("settings", lambda: self._choose(panel, horizon))
+        self.model_ = configured(self.model, self.best_params_).fit_panel(panel, horizon, self._once("model", dict))
+
+    def _choose(self, panel: Panel, horizon: int) -> dict[str, Any]:
         settings = combinations(default_grid(self.model) if self.grid is None else self.grid)
         candidates = [configured(self.model, setting) for setting in settings]
         usual = Trial.of(panel, horizon)
@@ -110,22 +114,24 @@ class Tuned(Forecaster):
                 best, least, forecasts = number, loss, predicted
         if forecasts is None:
             note(f"{self.name} has too little history to compare settings; the fallback is the first in the grid.")
-        self.tested_, self.best_params_ = (usual, forecasts if trial is usual else None), settings[best]
+        self.tested_ = usual, forecasts if trial is usual else None
         tried = pd.DataFrame(settings, dtype=object).infer_objects().join(pd.DataFrame(scores))
         self.tried_ = tried.sort_values(
             scorer.ranking, key=lambda loss: loss.mask(loss.index == best, -np.inf), kind="stable", ignore_index=True
         )
-        self.model_ = candidates[best].fit_panel(panel, horizon)
+        return settings[best]
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         return self.model_.predict_panel(panel, horizon)
 
-    def fit_dataset(self, *arguments: Any, **options: Any) -> Self:
-        super().fit_dataset(*arguments, **options)
-        # The winner can then describe itself and forecast, as if it had been fitted directly.
-        for name in ("dataset_", "calibrated_", "future_", "data_notes_", "fit_notes_"):
-            setattr(self.model_, name, getattr(self, name))
-        return self
+    def adopt(self, *fit: Any) -> Self:
+        if hasattr(self, "model_"):  # the winner can then describe itself and forecast, as if fitted directly
+            self.model_.adopt(*fit)
+        return super().adopt(*fit)
+
+    def choice(self) -> str:
+        settings = getattr(self, "best_params_", {})
+        return f"chose {listing(f'{key}={value}' for key, value in settings.items())}" if settings else ""
 
     def summary(self) -> pd.DataFrame:
         """A row for each combination tried, best first. The scores chose the winner, so they flatter it.

@@ -24,9 +24,15 @@ def as_frame(data: Any) -> pd.DataFrame:
     return data
 
 
+def is_dask(data: Any) -> bool:
+    return type(data).__module__.startswith("dask") and hasattr(data, "map_partitions")
+
+
 def as_pandas(data: Any) -> pd.DataFrame | pd.Series:
     if isinstance(data, pd.DataFrame | pd.Series):
         return data
+    if is_dask(data):
+        raise DataError("Dask data can only be the data of tsf.forecast or tsf.backtest. Call .compute() on it first.")
     if hasattr(data, "to_pandas"):  # Polars and Arrow
         return data.to_pandas()
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):

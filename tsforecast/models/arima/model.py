@@ -66,7 +66,7 @@ class ARIMA(Forecaster):
         self.coefficients = coefficients
 
     def _shortest(self, panel: Panel) -> int:
-        period, self.smooth_periods_ = self._seasons(panel)
+        period, self.smooth_periods_ = self._once("seasons", lambda: self._seasons(panel))
         self.known_names_ = panel.known.names
         self.low_, self.high_ = self._bounds(period)
         if self.coefficients is not None:

@@ -85,7 +85,8 @@ class ETS(Forecaster):
         return given | implied
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        periods = () if self.form and self.form[-1] == "N" else periods_for(self.period, panel)
+        seasonless = self.form and self.form[-1] == "N"
+        periods = () if seasonless else self._once("periods", lambda: periods_for(self.period, panel))
         self.periods_ = [p for p in periods if not is_curve(p)][: 1 if self.form else 2]
         self.adjustment_ = Adjustment([p for p in periods if p not in self.periods_], panel.n_series)
         # The shorter and the main season's start, for each kind of season. An absent one is a single flat position.
@@ -96,7 +97,7 @@ class ETS(Forecaster):
         # Each series forecasts with the mean of its chosen candidates. In a named form it has one of its own.
         self.chosen_ = np.zeros((panel.n_series, LANES), np.int32)
         if self.form is None:
-            self.candidates_ = grid(len(self.periods_), panel.lengths.max() > LONG_HISTORY)
+            self.candidates_ = grid(len(self.periods_), self._once("long", lambda: panel.lengths.max() > LONG_HISTORY))
         else:
             self.candidates_ = np.zeros((panel.n_series, SETTINGS))
             if self.form[-1] != "N" and not periods:

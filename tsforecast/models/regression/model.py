@@ -16,7 +16,7 @@ from tsforecast.core.panel import Covariates, Panel
 from tsforecast.features.window import Counts, Window
 from tsforecast.models.base import Forecaster
 from tsforecast.models.regression import paths, refits
-from tsforecast.models.regression.learner import learn
+from tsforecast.models.regression.learner import Learner, learn
 from tsforecast.models.regression.plan import Plan
 from tsforecast.models.regression.summary import draw_tree, summarise
 from tsforecast.regressors.names import classifier, regressor
@@ -76,12 +76,16 @@ class Regression(Forecaster):
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         panel = _without_later_covariates(panel)
-        self.plan_ = self._plan(panel, horizon)
-        rows = self.plan_.training_rows(panel)
-        learners = [learn(self.plan_, panel, rows, steps) for steps in self.plan_.steps]
+        plan, learners = self._once("learners", lambda: self._learn(panel, horizon))
+        self.plan_ = replace(plan, design=plan.design.for_series(panel))
         self.learners_ = [learner for learner in learners if learner is not None]
         if len(self.learners_) < len(learners):
             self.has_state_[:] = False
+
+    def _learn(self, panel: Panel, horizon: int) -> tuple[Plan, list[Learner | None]]:
+        plan = self._plan(panel, horizon)
+        rows = plan.training_rows(panel)
+        return plan, [learn(plan, panel, rows, steps) for steps in plan.steps]
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         width = len(self.learners_[0].names) + self.plan_.design.features.depth + horizon

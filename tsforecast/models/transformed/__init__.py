@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.errors import listing
 from tsforecast.core.panel import Covariates, Panel
+from tsforecast.features.seasons import confirmed_periods
 from tsforecast.models.base import Forecaster
 from tsforecast.models.names import as_model
 from tsforecast.models.transformed.steps import STEPS, Log, Outliers, Step
@@ -50,16 +52,17 @@ class Transformed(Forecaster):
         return names
 
     def _shortest(self, panel: Panel) -> int:
-        return as_model(self.model)._shortest(panel) + self._names().count("difference")
+        return self._once("shortest", lambda: as_model(self.model)._shortest(panel)) + self._names().count("difference")
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         self.steps_: list[Step] = []
-        for name in self._names():
-            self.steps_.append(STEPS[name](panel))
+        for number, name in enumerate(self._names()):
+            periods = self._once(number, partial(confirmed_periods, panel)) if name == "season" else panel.given_periods
+            self.steps_.append(STEPS[name](replace(panel, given_periods=periods)))
             panel = self.steps_[-1].apply(panel)
         # The note on unused covariates has been made once already.
         unused: dict[str, Any] = {role: Covariates() for role in {"past", "known", "static"} - set(self.roles)}
-        self.model_ = as_model(self.model).fit_panel(replace(panel, **unused), horizon)
+        self.model_ = as_model(self.model).fit_panel(replace(panel, **unused), horizon, self._once("model", dict))
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         stages = [panel]

@@ -1,0 +1,113 @@
+"""What `forecast` and `backtest` return for Dask data: the result for a sample, extended to every partition."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tsforecast.api.backtest_result import Backtest
+from tsforecast.core.errors import count
+from tsforecast.core.model import Model, Shared
+from tsforecast.core.notes import gathering
+from tsforecast.distributed import work
+from tsforecast.distributed.partitions import Partitions, joined, reduce
+from tsforecast.distributed.scores import Totals, tally
+from tsforecast.evaluation.calibrated import Outputs
+from tsforecast.evaluation.outcome import Outcome
+from tsforecast.features.outliers import note_outliers
+from tsforecast.models.base import Forecaster
+from tsforecast.models.result import Forecast, as_html, as_text
+from tsforecast.tables.columns import DataOptions
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DaskForecast(Forecast):
+    """`to_frame` and `notes` cover every series; `plot` and `summary` cover the sampled ones."""
+
+    parts: Any
+    n_series: int
+
+    @classmethod
+    def of(
+        cls, data: Any, options: DataOptions, model: Forecaster, horizon: int, outputs: Outputs, future: Any
+    ) -> DaskForecast:
+        with gathering() as notes:
+            source = Partitions(data, options)
+            dataset = source.load(horizon)
+            note_outliers(dataset.panel)
+            futures, future = source.align(future)
+            dataset.with_future(future, horizon)  # a mistake in it should show before the slow part
+        sample = model.fit_dataset(dataset, horizon, outputs, future, notes).predict()
+        parts, notes = work.run(work.forecast_job(model.calibrated_), source, dataset, futures, sample.notes)
+        return cls(dataset, sample.columns, notes, model, parts, source.n_series)
+
+    def to_frame(self) -> Any:
+        """A lazy Dask DataFrame with the usual columns. Series are in no particular order."""
+        return work.lazy_frame(self.parts, Forecast.to_frame, super().to_frame(), self.dataset.columns.ids)
+
+    def __repr__(self) -> str:
+        return as_text(*self._digest())
+
+    def _repr_html_(self) -> str:
+        return as_html(*self._digest())
+
+    def _digest(self) -> tuple[list[str], pd.DataFrame, list[str]]:
+        heading = f"Forecast of {self.dataset.panel.target} for {count(self.n_series, 'series')} by {self.model.name}"
+        return [heading, "A few rows; to_frame() is a Dask DataFrame of all."], super().to_frame().head(10), self.notes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DaskBacktest(Backtest):
+    """Tables, notes and the verdict cover every series. Plots and the report show `sample`, and say so."""
+
+    parts: Any
+    sample: Backtest
+    scope: str
+
+    @classmethod
+    def of(cls, source: Partitions, sample: Backtest, models: dict[str, Model], shared: Shared) -> DaskBacktest:
+        job, dataset = work.backtest_job(sample.outcome, models, shared), sample.outcome.dataset
+        parts, notes = work.run(job, source, dataset, source.align(None)[0], sample.notes)
+        return cls(sample.outcome, sample.fits, notes, parts, sample, source.scope(dataset))
+
+    def scores(self, by: str | None = None, *, train: bool = False) -> pd.DataFrame:
+        """As for pandas data. The errors that `train` adds are those on the sample."""
+        overall = self._findings.scores.copy()
+        if train:
+            return overall.join(self.sample.scores(by, train=True).filter(like="train_"))
+        if by in (None, "model"):
+            return overall
+        keys = self.outcome.groups(by)[1]
+        if by == "series":
+            table = reduce(self.parts, lambda part: part.result.scores(by) if part.result else pd.DataFrame(), joined)
+            parts = [table.loc[label].sort_index() for label in overall.index]
+        else:
+            table = tally(self.parts, by)[overall.columns]
+            parts = [table.loc[label].reindex(range(len(keys))).set_axis(keys) for label in overall.index]
+        return pd.concat(parts, keys=overall.index)
+
+    def to_frame(self) -> Any:
+        """A lazy Dask DataFrame with the usual columns. Series are in no particular order."""
+        return work.lazy_frame(self.parts, Outcome.frame, self.outcome.frame(), self.outcome.dataset.columns.ids)
+
+    def forecast(self, model: str | None = None, *, future: Any = None, refit: bool = True) -> Forecast:
+        raise ValueError(f"For Dask data, call tsf.forecast again with the model {self._label(model)!r}.")
+
+    def plot(self, kind: str = "forecasts", **choices: Any) -> Any:
+        drawn = self.sample.plot(kind, **choices)
+        if self.scope:
+            drawn.figure.supxlabel(f"From {self.scope}", fontsize="small")
+        return drawn
+
+    def to_html(self, path: Any, *, title: str | None = None, future: Any = None) -> Path:
+        if self.scope:
+            title = f"{title or f'Forecast of {self.target}'} ({self.scope})"
+        return self.sample.to_html(path, title=title, future=future)
+
+    @cached_property
+    def _findings(self) -> Totals:
+        return Totals(self.outcome, self.parts)
