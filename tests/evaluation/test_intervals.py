@@ -79,3 +79,20 @@ def test_the_first_step_does_not_depend_on_the_horizon_asked_for():
     model = tsf.SeasonalNaive().fit(daily(np.random.default_rng(5).normal(size=100)), 15)
     first = [model.predict(horizon).to_frame().iloc[0].tolist() for horizon in (1, 8, 15)]
     assert first[0] == first[1] == first[2]
+
+
+def test_a_fit_gives_other_levels_without_a_refit():
+    model, options = tsf.Drift().fit(monthly_panel(), 3), {"levels": 50, "quantiles": [0.2]}
+    expected = tsf.forecast(monthly_panel(), 3, model="drift", **options).to_frame()
+    pd.testing.assert_frame_equal(model.predict(**options).to_frame(), expected)
+    assert "lower_80" in model.predict().to_frame()
+    with pytest.raises(ValueError, match="Fit it with levels"):
+        tsf.Drift().fit(monthly_panel(), 3, levels=()).predict(levels=80)
+
+
+def test_zeros_at_night_do_not_widen_the_day():
+    hours = np.arange(24 * 60)
+    sun = np.maximum(np.sin((hours % 24 - 6) / 12 * np.pi), 0).round(6)
+    power = sun * np.random.default_rng(0).uniform(50, 100, len(hours))
+    noon = tsf.forecast(pd.Series(power, pd.date_range("2024", periods=len(hours), freq="h")), 24).to_frame().iloc[12]
+    assert (noon.lower_80, noon.upper_80) == pytest.approx((55, 95), abs=12)

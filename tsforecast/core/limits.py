@@ -4,6 +4,7 @@ from numbers import Integral
 
 MAX_HORIZON = 10_000
 MAX_LAGS = 10_000
+MAX_MAGNITUDE = 1e100  # errors are squared and summed
 MAX_CATEGORIES = 200
 MAX_FORECAST_VALUES = 200_000_000
 MAX_TABLE_VALUES = 1_000_000_000

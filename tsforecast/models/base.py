@@ -44,16 +44,33 @@ class Forecaster(Model):
 
     def fit_dataset(self, dataset: Dataset, horizon: int, outputs: Outputs, future: Any, notes: list[str]) -> Self:
         with gathering() as fit_notes:
-            self.calibrated_ = Calibrated(self, dataset.panel, horizon, outputs)
-        self.dataset_, self.future_, self.data_notes_, self.fit_notes_ = dataset, future, notes, fit_notes
+            calibrated = Calibrated(self, dataset.panel, horizon, outputs)
+        fit_notes += [f"{self.name} {choice}."] if (choice := self.choice()) else []
+        return self.adopt(calibrated, dataset, future, notes, fit_notes)
+
+    def adopt(
+        self, fit: Calibrated, dataset: Dataset, future: Any, data_notes: list[str], fit_notes: list[str]
+    ) -> Self:
+        """Keep what `predict` and `summary` need beside the parameters, once `fit_panel` has learnt those."""
+        self.calibrated_, self.dataset_, self.future_ = fit, dataset, future
+        self.data_notes_, self.fit_notes_ = data_notes, fit_notes
         return self
 
-    def predict(self, horizon: int | None = None, *, data: Any = None, future: Any = None) -> Forecast:
+    def predict(
+        self,
+        horizon: int | None = None,
+        *,
+        data: Any = None,
+        future: Any = None,
+        levels: Shares = None,
+        quantiles: Shares = None,
+    ) -> Forecast:
         """Forecast from the end of the fitted data, or of `data`, with no refit.
 
         `data` may be the whole history or only its new rows. `horizon` may be shorter than the fitted one.
+        `levels` and `quantiles` are by default those given to `fit`.
         """
-        dataset, fitted = self._fitted_data(), self.calibrated_
+        dataset, fitted = self._fitted_data(), self.calibrated_.giving(levels, quantiles)
         horizon = fitted.horizon if horizon is None else whole_number("horizon", horizon)
         if horizon > fitted.horizon:
             raise ValueError(f"The model was fitted for {fitted.horizon} steps. Fit it with horizon={horizon} first.")

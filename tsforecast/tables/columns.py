@@ -220,9 +220,11 @@ def _id_column(frame: pd.DataFrame, times: Any, free: list[Hashable]) -> list[Ha
     labels = [name for name in free if not types.is_numeric_dtype(frame[name]) and not is_time_type(frame[name])]
     if not labels or pd.Index(times).nunique() > 0.8 * len(frame):
         return []
-    if len(ids := likely_ids(frame, times, labels)) == 1:
+    ids = likely_ids(frame, times, labels)
+    # A name and a code that split the rows alike are one reading, not two.
+    if ids and (len(ids) == 1 or (frame[ids].nunique() == len(frame[ids].drop_duplicates())).all()):
         note(f"Times repeat, so {ids[0]!r} is taken as the series id.")
-        return ids
+        return ids[:1]
     return []
 
 

@@ -6,16 +6,16 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tsforecast.core.arrays import Floats, Ints
-from tsforecast.core.axis import spell
+from tsforecast.core.axis import Axis, spell
 from tsforecast.core.errors import DataError, listing
 from tsforecast.core.frequency import Timeline
-from tsforecast.core.limits import refuse_oversized
+from tsforecast.core.limits import MAX_MAGNITUDE, refuse_oversized
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.tables import covariates, layout, rows, values
@@ -107,7 +107,15 @@ class Dataset:
         return table
 
 
-def load(data: Any, options: DataOptions, reach: int = 0) -> Dataset:
+class Whole(NamedTuple):
+    """What a part of the data cannot tell by itself. `times` are those at which any series has a value."""
+
+    categories: dict[Hashable, pd.Index | None]
+    times: pd.Index
+    axis: Axis | None = None
+
+
+def load(data: Any, options: DataOptions, reach: int = 0, whole: Whole | None = None) -> Dataset:
     """Validate the caller's data. Known covariates get room for `reach` steps past each series' end."""
     if not isinstance(options.get("calendar"), str | None):
         raise ValueError(f"calendar= must be a code such as 'US' or 'NYSE', not {options['calendar']!r}.")
@@ -115,12 +123,12 @@ def load(data: Any, options: DataOptions, reach: int = 0) -> Dataset:
     if isinstance(from_reading := data.attrs.get("notes"), list | tuple):
         for sentence in from_reading:
             note(sentence)
-    table, columns = resolve(data, options)
+    table, columns = resolve(data, options, numbered=whole is not None)
     if len(data) < _FEW_ROWS and options.get("freq") is None and isinstance(data.index, pd.DatetimeIndex):
         is_the_time = options.get("time") in (None, data.index.name) and columns.time not in list(as_frame(data))
         if is_the_time and _PLAIN_FREQUENCIES.fullmatch(data.index.freqstr or ""):
             options = {**options, "freq": data.index.freqstr}
-    return _build(table, columns, options, reach, source=data)
+    return _build(table, columns, options, reach, source=data, whole=whole)
 
 
 def _build(
@@ -130,6 +138,7 @@ def _build(
     reach: int,
     like: Dataset | None = None,
     source: Any = None,
+    whole: Whole | None = None,
 ) -> Dataset:
     def place(row: int) -> str:
         series = "".join(f", {name} {table[name].iloc[row : row + 1].tolist()[0]!r}" for name in columns.ids)
@@ -137,10 +146,11 @@ def _build(
         return f"row {source_row} (time {spell(table[columns.time].iloc[row])}{series})"
 
     names = [columns.target, *columns.past, *columns.known, *columns.static]
-    categories = like.categories if like else {name: values.categories_of(table[name]) for name in names}
+    given = like or whole
+    categories = given.categories if given else {name: values.categories_of(table[name]) for name in names}
     target = _target(table[columns.target], categories[columns.target], place)
     kept = rows.usable(table, columns, target, place)
-    series, ids = rows.number_series(table.iloc[kept], columns.ids)
+    series, ids = rows.number_series(table if isinstance(kept, slice) else table.iloc[kept], columns.ids)
     kept, series, ids = rows.without_empty_series(kept, series, ids, target)
     refuse_oversized(len(ids), reach)
     times = pd.Index(table[columns.time].array[kept], copy=False)
@@ -156,11 +166,13 @@ def _build(
 
     classes = categories[columns.target]
     if len(repeats := rows.repeated_hours(times, series, name, partial(_repeat_advice, source, table, columns))):
+        target = target.copy()  # it may still be the caller's own array
         rows.merge_repeats(times, target, repeats, average=classes is None)
     observed = ~np.isnan(target)
     calendar = options.get("calendar")
-    timeline = Timeline(times, series, observed, name)
-    axis, ticks = timeline.axis(len(ids), options.get("freq"), calendar, like.panel.axis if like else None)
+    timeline = Timeline(times, series, observed, name, whole.times if whole else None)
+    earlier = like.panel.axis if like else whole.axis if whole else None
+    axis, ticks = timeline.axis(len(ids), options.get("freq"), calendar, earlier)
     axis.refuse_overflow(int(ticks.max()) + reach)
     room = reach if columns.known or calendar else 0
     panel, cells = layout.lay_out(series, ticks, target, observed, len(ids), room, axis)
@@ -174,8 +186,10 @@ def _build(
         given_periods=_periods(options.get("period")),
         classes=() if classes is None else tuple(classes),
     )
-    table_cells = np.full(len(table), -1)
-    table_cells[kept] = cells
+    table_cells = cells
+    if not isinstance(kept, slice):
+        table_cells = np.full(len(table), -1)
+        table_cells[kept] = cells
     dataset = Dataset(panel, table, table_cells, columns, ids, categories, options, reach)
     if axis.is_dated and options.get("freq") is None:
         note(f"The step is {axis.frequency}.")
@@ -185,7 +199,13 @@ def _build(
 
 def _target(column: pd.Series, classes: pd.Index | None, place: values.Place) -> Floats:
     if classes is None:
-        return values.numbers(column, place)
+        target = values.numbers(column, place, copy=False)
+        if max(np.fmax.reduce(target), -np.fmin.reduce(target)) > MAX_MAGNITUDE:
+            where = place(int(np.nanargmax(np.abs(target))))
+            raise DataError(
+                f"{column.name!r} is past the limit of {MAX_MAGNITUDE:g} at {where}. Correct or rescale it."
+            )
+        return target
     target = values.codes(column, classes)
     if len(new := np.flatnonzero(target < 0)):
         raise DataError(f"The class {column.iloc[new[0]]!r} at {place(new[0])} was not in the fitted data. Fit again.")
