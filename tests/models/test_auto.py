@@ -101,3 +101,15 @@ def test_auto_forecasts_classes():
     shares = frame.filter(like="p_")
     np.testing.assert_allclose(shares.sum(axis=1), 1)
     assert (shares.idxmax(axis=1).str[2:] == frame.forecast.astype(str)).all()
+
+
+@pytest.mark.parametrize("size", [1e3, 1e5, 1e6])
+def test_one_wild_value_does_not_carry_the_forecast_away(size):
+    values = np.random.default_rng(0).normal(100, 1, 430)
+    values[400] = size
+    assert np.median(points(daily(values))) == pytest.approx(100, abs=5)
+
+
+def test_a_backtest_tells_only_the_last_choice():
+    notes = tsf.backtest(monthly_panel(), 3, models="auto", origins=4, refit="always").notes
+    assert sum("weighs" in sentence for sentence in notes) == 1

@@ -43,14 +43,9 @@ class Model(BaseEstimator):
     def name(self) -> str:
         return snake_case(type(self).__name__)
 
-    @property
-    def learns(self) -> bool:
+    def learns_from(self, panel: Panel) -> bool:
         """False if the forecasts do not depend on the fitted rows, so that a backtest need not refit."""
         return True
-
-    def learns_from(self, panel: Panel) -> bool:
-        """`learns`, for a model that learns from only some kinds of data."""
-        return self.learns
 
     @property
     def floored(self) -> bool:

@@ -75,7 +75,9 @@ class Trial:
         if self.rows.classes:
             actual = self.actual[..., None]
             return np.where(np.isnan(actual), np.nan, actual == np.arange(len(self.rows.classes))) - predicted
-        return ratio(self.actual - predicted, self.rows.moments(self.period).absolute_change[:, None])
+        # One scale a series: a spike in the held-out stretch would otherwise excuse every error after it.
+        scale = self.train.moments(self.period).absolute_change[np.searchsorted(self.train.series, self.rows.series)]
+        return ratio(self.actual - predicted, scale[:, None])
 
     def of_series(self, chosen: Bools) -> Trial:
         """The part of the trial for the series where `chosen` is true."""

@@ -9,10 +9,10 @@ from tsforecast.core.arrays import Bools, Floats
 from tsforecast.core.errors import count
 from tsforecast.core.model import Model
 from tsforecast.core.panel import Panel
+from tsforecast.evaluation.blend import Blend
 from tsforecast.evaluation.trial import Trial
 from tsforecast.models.base import Forecaster
 from tsforecast.models.baselines import Naive
-from tsforecast.models.ensemble import Blend
 from tsforecast.models.ets import ETS
 from tsforecast.models.intermittent import Intermittent
 from tsforecast.models.names import as_model

@@ -15,8 +15,7 @@ class Stateless(Forecaster):
 
     pooled = True
 
-    @property
-    def learns(self) -> bool:
+    def learns_from(self, panel: Panel) -> bool:
         return False
 
 

@@ -41,16 +41,15 @@ class EMA(Forecaster):
         self.span = span
 
     @property
-    def learns(self) -> bool:
-        return self.alpha is None and self.span is None
-
-    @property
     def pooled(self) -> bool:  # type: ignore[override]
-        return not self.learns
+        return self.alpha is not None or self.span is not None
+
+    def learns_from(self, panel: Panel) -> bool:
+        return not self.pooled
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        self.alpha_ = np.full(panel.n_series, np.nan if self.learns else smoothing_weight(self.alpha, self.span))
-        if self.learns:
+        self.alpha_ = np.full(panel.n_series, smoothing_weight(self.alpha, self.span) if self.pooled else np.nan)
+        if not self.pooled:
             for chunk in panel.chunks(max(2_000_000 * len(panel) // panel.lengths.sum(), 1)):
                 self.alpha_[chunk.series] = _best_alpha(chunk)
 
