@@ -8,7 +8,7 @@ from tsforecast.tables.columns import DataOptions
 
 PAGE = Path(__file__).with_suffix(".md")
 # Public to the package's own layers, not to users.
-INTERNAL = {"fit_dataset", "features", "period_for", "get_feature_names_out"}
+INTERNAL = {"adopt", "fit_dataset", "features", "period_for", "get_feature_names_out"}
 
 
 def signature(name, thing):

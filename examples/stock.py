@@ -12,16 +12,18 @@ import tsforecast as tsf
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("file", nargs="?", default=Path(__file__).resolve().parents[1] / "data" / "goog.csv")
-parser.add_argument("target", nargs="?", help="the column of prices (default: close, or the only one)")
+parser.add_argument("target", nargs="?", help="the column of prices (default: close, price, or the only one)")
 arguments = parser.parse_args()
 output = Path("output")
 
-prices = tsf.read(arguments.file)
-target = arguments.target or next((name for name in prices if name.lower().startswith("close")), None)
-
 # The naive forecast, that the price stays where it is, is the random walk's.
-models = ["drift", tsf.SMA(38), "ema", "linear", "knn", "tree", "mlp"]
-backtest = tsf.backtest(prices, 20, target=target, models=models, baseline="naive")
+models = ["auto", "drift", tsf.SMA(38), "ema", "linear", "knn", "tree", "mlp"]
+try:
+    prices = tsf.read(arguments.file)
+    target = arguments.target or next((name for name in prices if name.lower().startswith(("close", "price"))), None)
+    backtest = tsf.backtest(prices, 20, target=target, models=models, baseline="naive")
+except tsf.DataError as error:
+    parser.error(str(error))
 print(backtest, end="\n\n")
 tests = backtest.significance()
 if tests["p_value"].isna().all():

@@ -34,16 +34,19 @@ parser.add_argument("--known", nargs="+", help="the columns known in advance (de
 arguments = parser.parse_args()
 output = Path("output")
 
-sales = tsf.read(arguments.file) if arguments.file else simulate()
-backtest = tsf.backtest(
-    sales,
-    14,
-    target=arguments.target or ("sales" if "sales" in sales else None),
-    id=arguments.id or ("store" if "store" in sales else None),
-    known=arguments.known or ("promotion" if "promotion" in sales else None),
-    models=["linear", "ema", "seasonal_naive"],
-    refit="once",
-)
+try:
+    sales = tsf.read(arguments.file) if arguments.file else simulate()
+    backtest = tsf.backtest(
+        sales,
+        14,
+        target=arguments.target or ("sales" if "sales" in sales else None),
+        id=arguments.id or ("store" if "store" in sales else None),
+        known=arguments.known or ("promotion" if "promotion" in sales else None),
+        models=["linear", "ema", "seasonal_naive"],
+        refit="once",
+    )
+except tsf.DataError as error:
+    parser.error(str(error))
 print(backtest, end="\n\n")
 backtest.to_html(output / "stores.html")
 backtest.plot().figure.savefig(output / "stores-backtest.png")

@@ -1,4 +1,4 @@
-"""Forecast 14 days of temperature, and compare the four regressors with the baselines.
+"""Forecast 14 days of temperature, and compare the default model and four regressors with the baselines.
 
 python examples/weather.py [FILE [TARGET]]
 """
@@ -14,11 +14,14 @@ parser.add_argument("target", nargs="?", help="the column to forecast (default: 
 arguments = parser.parse_args()
 output = Path("output")
 
-weather = tsf.read(arguments.file)
-target = arguments.target or ("temp_max" if "temp_max" in weather else None)
 regressors = ["linear", "knn", "tree", "mlp"]
-
-backtest = tsf.backtest(weather, 14, target=target, models=[*regressors, "naive", "seasonal_naive", "mean"])
+models = ["auto", *regressors, "naive", "seasonal_naive", "mean"]
+try:
+    weather = tsf.read(arguments.file)
+    target = arguments.target or ("temp_max" if "temp_max" in weather else None)
+    backtest = tsf.backtest(weather, 14, target=target, models=models)
+except tsf.DataError as error:
+    parser.error(str(error))
 print(backtest, end="\n\n")
 backtest.to_html(output / "weather.html")
 backtest.plot().figure.savefig(output / "weather-backtest.png")

@@ -46,7 +46,9 @@ def test_warm_up_is_left_out_and_residuals_that_do_not_vary_are_not_tested():
     assert "undefined" in drawn(result)[2].get_title("left")
 
 
-@pytest.mark.parametrize("model", ["ridge", "tree", "boosting", tsf.Tuned("ridge", {"alpha": [1]})])
+@pytest.mark.parametrize(
+    "model", ["ridge", "tree", "boosting", tsf.Tuned("ridge", {"alpha": [1]}), tsf.Ensemble(["naive", "ridge"])]
+)
 def test_importance_finds_the_cause_whatever_it_is_called(model):
     cause, noise = np.random.default_rng(0).normal(size=(2, 400))
     data = daily(100 + 20 * cause).to_frame().assign(**{r"$\oops$": cause, "noise": noise})

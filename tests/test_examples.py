@@ -46,6 +46,17 @@ def test_stock_admits_a_win_in_a_file_with_empty_holiday_rows(run):
     assert "the random walk is beaten by" in run("stock.py", "own.csv", "SP500")[0]
 
 
+@pytest.mark.parametrize("name", ["weather.py", "stock.py", "stores.py"])
+def test_a_file_that_needs_a_target_gets_the_usage(run, capsys, name):
+    pd.DataFrame({"day": pd.date_range("2024", periods=50), "a": np.arange(50) / 3, "b": 1.5}).to_csv(
+        "own.csv", index=False
+    )
+    with pytest.raises(SystemExit):
+        run(name, "own.csv")
+    message = capsys.readouterr().err
+    assert "[target]" in message and "'a', 'b'" in message
+
+
 def test_stores(run):
     printed, files = run("stores.py")
     assert "across 200 series" in printed and "a real win" in printed

@@ -2,17 +2,19 @@
 
 from pathlib import Path
 
+from matplotlib.figure import Figure
 from PIL import Image
 
 import tsforecast as tsf
-from tsforecast.plots.style import offscreen, panels
+from tsforecast.plots.style import offscreen
 
 weather = tsf.read("data/seattle-weather.csv")
 knn = tsf.Regression("knn").fit(weather, 7, target="temp_max")
 tree = tsf.Regression("tree", lags=3, normalize=False).fit(weather, 1, target="temp_max")
 
 with offscreen():
-    curves, (left, right) = panels(1, 2, height=3.2)
+    curves = Figure((9, 3.2), layout="constrained")
+    left, right = curves.subplots(1, 2)
     tsf.diagnose.validation_curve(knn, setting="k", values=[1, 2, 5, 10, 20, 50, 100, 200, 500]).plot(ax=left)
     tsf.diagnose.learning_curve(knn).plot(ax=right)
     pictures = {

@@ -32,16 +32,17 @@ def test_with_overlap_it_is_the_statistic_of_harvey_leybourne_and_newbold():
     assert diebold_mariano(20 - lead, np.full(n, 20), h) == pytest.approx(stats.t.sf(statistic, n / h - 1))
 
 
-@pytest.mark.parametrize(("origins", "shared"), [(5, 1), (30, 1), (10, 2), (70, 14), (200, 14)])
+@pytest.mark.parametrize(("origins", "shared"), [(3, 1), (5, 1), (30, 1), (6, 2), (10, 2), (70, 14), (200, 14)])
 def test_equally_good_models_rarely_win(origins, shared):
     rng = np.random.default_rng(2)
     assert np.mean([diebold_mariano(*equally_good(rng, origins, shared), shared) < 0.05 for _ in range(800)]) < 0.06
 
 
-def test_the_interval_covers_the_true_skill():
+@pytest.mark.parametrize(("origins", "shared"), [(3, 1), (4, 1), (50, 2)])
+def test_the_interval_covers_the_true_skill(origins, shared):
     rng = np.random.default_rng(3)
-    pairs = (equally_good(rng, 50, 2) for _ in range(200))
-    bounds = np.array([skill_interval(0.7 * loss, baseline, 2) for loss, baseline in pairs])
+    pairs = (equally_good(rng, origins, shared) for _ in range(200))
+    bounds = np.array([skill_interval(0.7 * loss, baseline, shared) for loss, baseline in pairs])
     assert 0.9 <= np.mean((bounds[:, 0] <= 0.3) & (bounds[:, 1] >= 0.3)) <= 0.99
 
 
@@ -73,7 +74,7 @@ def test_swapping_the_models_mirrors_the_p_value(seed, shared):
 
 
 def test_too_few_origins_give_skill_but_no_test():
-    row = compare({"good": np.ones(9), "base": np.arange(9) + 6}, "base", overlap=2).loc["good"]
+    row = compare({"good": np.ones(5), "base": np.arange(5) + 8}, "base", overlap=2).loc["good"]
     assert row["skill"] == pytest.approx(0.9)
     assert np.isnan(row["p_value"]) and not row["beats_baseline"]
 

@@ -63,6 +63,12 @@ def test_a_panel_shows_a_few_series_or_the_chosen_one(backtest):
         backtest.plot(series="s8")
 
 
+def test_days_name_their_month():
+    ax = tsf.forecast(pd.Series(np.arange(12.0), pd.date_range("2023-12-22", periods=12)), 3, model="drift").plot()
+    ax.figure.draw_without_rendering()
+    assert {"25 Dec", "01 Jan"} <= {label.get_text() for label in ax.get_xticklabels()}
+
+
 def test_class_probabilities_stack_to_one():
     ax = tsf.forecast(daily(list("abcdefgh") * 10), 2, model="naive").plot()
     assert sum(bar.get_height() for bar in ax.patches) == pytest.approx(2)

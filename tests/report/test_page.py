@@ -15,7 +15,8 @@ from matplotlib import pyplot
 from samples import daily, monthly_panel
 
 import tsforecast as tsf
-from tsforecast.report import outlook
+from tsforecast.plots.diagnosis import plot_residuals
+from tsforecast.report import insight, outlook
 from tsforecast.report.findings import Findings
 from tsforecast.report.tables import confusion
 
@@ -75,6 +76,26 @@ def test_known_covariates_need_their_future(tmp_path):
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == without
     page = page_of(backtest, tmp_path, future=table[100:])
     np.testing.assert_allclose(downloaded(page)["forecast"], table["y"][100:], atol=2)
+
+
+def test_the_default_model_shows_its_blend_and_the_inputs_that_matter(tmp_path):
+    x = np.random.default_rng(0).normal(size=(2, 120))
+    table = pd.DataFrame({"time": range(120), "lead": x[0], "y": 50 + 5 * np.roll(x[0], 1) + x[1]})
+    page = page_of(tsf.backtest(table, 1, target="y", past="lead", models=["auto"], refit="once"), tmp_path)
+    assert "The models in the blend" in page and "What ridge relies on" in page
+    assert any("lead_lag_1" in "".join(picture.itertext()) for picture in pictures(page))
+
+
+def test_the_latest_residuals_of_a_long_series_have_no_warm_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(insight, "_MOST_STEPS", 100)
+    values = np.random.default_rng(0).normal(size=300)
+    drawn = []
+    monkeypatch.setattr(
+        insight, "plot_residuals", lambda tables, *_: drawn.append(tables) or plot_residuals(tables, *_)
+    )
+    page_of(tsf.backtest(values, 1, models=[tsf.SMA(50)], levels=()), tmp_path)
+    expected = values - pd.Series(values).rolling(50).mean().shift()
+    np.testing.assert_allclose(drawn[0]["fitted"]["residual"], expected[-100:])
 
 
 def test_classes_get_a_confusion_table(tmp_path):

@@ -42,11 +42,32 @@ def test_copies_of_a_series_add_no_evidence():
 
 
 @pytest.mark.parametrize(
-    "folds", [{"origins": 1}, {"origins": 4}, {"origins": 20, "step": 1}, {"origins": 6, "gap": 1}]
+    "folds", [{"origins": 1}, {"origins": 2}, {"origins": 20, "step": 1}, {"origins": 5, "gap": 1}]
 )
 def test_too_few_separate_origins_cannot_tell(folds):
     verdict = tsf.backtest(seasonal(), 7, models=["seasonal_naive"], baseline="naive", **folds).verdict()
     assert "cannot tell" in verdict and "real win" not in verdict and "held" not in verdict
+
+
+def test_twelve_years_of_months_are_enough_for_a_clear_win():
+    months = np.arange(144)
+    values = 100 + 2 * months + 20 * np.sin(2 * np.pi * months / 12) + np.random.default_rng(0).normal(0, 4, 144)
+    backtest = tsf.backtest(pd.Series(values, pd.period_range("2012", periods=144, freq="M")), 12, models=["ets"])
+    assert backtest.to_frame()["origin"].nunique() == 4 and "a real win" in backtest.verdict()
+
+
+@pytest.mark.parametrize(("origins", "words"), [(1, "cannot tell"), (2, "a real win")])
+def test_many_series_need_two_origins(origins, words):
+    noise = np.random.default_rng(0).normal(size=(40, 500))
+    data = pd.DataFrame(noise).rename_axis(index="ds", columns="unique_id").stack().rename("y").reset_index()
+    assert words in tsf.backtest(data, 4, models=["mean"], origins=origins, levels=()).verdict()
+
+
+def test_a_few_origins_with_equal_misses_do_not_condemn_an_interval():
+    backtest = tsf.backtest(seasonal(), 7, models=["seasonal_naive"], origins=3, levels=(80,))
+    actual, columns = backtest.outcome.folds.actual, backtest.outcome.forecasts[backtest.baseline]
+    columns["lower_80"], columns["upper_80"] = actual + np.repeat([1, -1], [2, 5]), actual + 2
+    assert "caught 71%" in backtest.verdict() and "could be chance" in backtest.verdict()
 
 
 def test_a_steady_runner_up_is_named_when_the_best_score_could_be_luck():

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import spread
 from tsforecast.core.errors import count, listing
 from tsforecast.core.notes import gathering
 from tsforecast.evaluation.calibrated import Calibrated
@@ -27,8 +26,6 @@ from tsforecast.tables.output import printable, write_whole
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-_TRAINING_ROWS = 20_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -76,9 +73,8 @@ class Backtest:
             return scores
         if by not in (None, "model"):
             raise ValueError("train=True gives one figure for each model, so it cannot be split with by=.")
-        return scores.join(
-            pd.DataFrame({label: self._training_scores(label) for label in self.fits}).T.add_prefix("train_")
-        )
+        trained = pd.DataFrame({label: self._training_scores(label) for label in self.fits}).T
+        return scores.join(trained.filter(regex="^(mae|mse|rmse|r2|mase|accuracy|log_loss)$").add_prefix("train_"))
 
     def to_frame(self) -> pd.DataFrame:
         """The id columns, origin, time, step, model, actual, forecast and bounds, wherever there is an actual value."""
@@ -142,17 +138,12 @@ class Backtest:
         return [heading, *verdict(findings).sentences], table.reset_index(), self.notes
 
     def _training_scores(self, label: str) -> dict[str, float]:
+        from tsforecast.diagnose.curves import learnt_rows
+
         folds = self.outcome.folds
         train = folds.training(folds.fitted_at[-1])
-        # The first origins of a series have too little history for a fair comparison.
-        rows = train.every_origin(least=max(int(np.median(train.lengths)) // 3, 1))
-        rows = rows.take(spread(len(rows), _TRAINING_ROWS))
+        rows = learnt_rows(train, folds.gap + folds.horizon)
         actual = rows.ahead(folds.gap + folds.horizon, within=train)
         with gathering():
             columns = {name: values[:, folds.gap :] for name, values in self.fits[label].predict(rows).items()}
-        scores = score(rows, actual[:, folds.gap :], columns, self.outcome.period)
-        return {
-            name: scores[name]
-            for name in ("mae", "mse", "rmse", "r2", "mase", "accuracy", "log_loss")
-            if name in scores
-        }
+        return score(rows, actual[:, folds.gap :], columns, self.outcome.period)

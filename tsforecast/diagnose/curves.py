@@ -79,17 +79,23 @@ def validation_curve(
     return _curve(tried, errors, scorer, f"Validation curve of {as_model(model).name}", notes)
 
 
-def _errors(model: Any, train: Panel, test: Panel, trial: Trial, scorer: Scorer, label: str) -> dict[str, float]:
-    # The first origins of a series have too little history for a fair comparison, and the last were not learnt from.
+def learnt_rows(train: Panel, horizon: int) -> Panel:
+    """Origins at which to measure the training error.
+
+    The first origins of a series have too little history for a fair comparison, and the last were not learnt from.
+    """
     length = int(np.median(train.lengths))
-    seen = train.every_origin(least=max(length // 3, 1), ahead=max(min(trial.horizon, length // 2), 1))
-    seen = seen.take(spread(len(seen), _TRAINING_ROWS))
+    rows = train.every_origin(least=max(length // 3, 1), ahead=max(min(horizon, length // 2), 1))
+    return rows.take(spread(len(rows), _TRAINING_ROWS))
+
+
+def _errors(model: Any, train: Panel, test: Panel, trial: Trial, scorer: Scorer, label: str) -> dict[str, float]:
     with gathering() as notes:
         model.fit_panel(train, trial.horizon)
         scores = {"test": scorer(test, trial.actual, model.predict_panel(test, trial.horizon))}
     for sentence in notes:
         note(f"With {label}: {sentence}" if "fallback" in sentence else sentence)
-    if len(seen):
+    if len(seen := learnt_rows(train, trial.horizon)):
         with gathering():
             predicted = model.predict_panel(seen, trial.horizon)
         scores["train"] = scorer(seen, seen.ahead(trial.horizon, within=train), predicted)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from tsforecast.core.arrays import Floats, spread
 from tsforecast.core.errors import DataError
-from tsforecast.core.notes import gathering
+from tsforecast.core.notes import gathering, note
 from tsforecast.core.panel import Panel
 from tsforecast.diagnose.result import Diagnosis, held_out
 from tsforecast.models.names import as_model
@@ -30,23 +30,37 @@ def importance(model: Any, data: Any = None, horizon: int | None = None, **optio
     """The rise in error when each feature is shuffled, for a copy of the model that has not seen the latest rows.
 
     Features that carry the same information cover for each other, so each of them looks less important.
+    For `Auto` or an `Ensemble`, the features are those of the regression with the most weight.
     """
     with gathering() as notes:
         trial = held_out(model, data, horizon, options)
         fitted = as_model(model).fit_panel(trial.train, trial.horizon)
-        table = importance_table(fitted, trial.rows, trial.actual)
+        if (regression := regression_in(fitted)) is None:
+            raise ValueError(
+                f"{fitted.name} has no features to shuffle. Importance needs a Regression, such as 'ridge'."
+            )
+        if regression.name not in fitted.name:
+            note(f"These are the features of {regression.name}, the regression with the most weight in {fitted.name}.")
+        table = importance_table(regression, trial.rows, trial.actual)
     return Diagnosis({"importance": table}, partial(plot_importance, table), notes)
 
 
-def importance_table(fitted: Any, rows: Panel, actual: Floats) -> pd.DataFrame:
+def regression_in(model: Any) -> Regression | None:
+    """A fitted model's regression: itself, the winner of a `Tuned`, or the one that a blend weighs most."""
+    if isinstance(model, Tuned):
+        return regression_in(getattr(model, "model_", None))
+    blend = getattr(model, "blends_", {}).get(False) or getattr(model, "blend_", None)
+    members = dict(zip(blend.members.values(), blend.weights, strict=True)) if blend else {model: 1}
+    regressions = [member for member, weight in members.items() if weight and isinstance(member, Regression)]
+    return max(regressions, key=members.__getitem__, default=None)
+
+
+def importance_table(model: Regression, rows: Panel, actual: Floats) -> pd.DataFrame:
     """`feature`, the rise in error (`mase_rise` or `log_loss_rise`) and its `std` over shuffles, largest first.
 
     `actual` is (rows, steps), from step 1, and was not in the fit. A recursive model is scored on its first step, and
     one with an estimator for each step on the first, middle and last.
     """
-    model = fitted.model_ if isinstance(fitted, Tuned) else fitted
-    if not isinstance(model, Regression):
-        raise ValueError(f"{model.name} has no features to shuffle. Importance needs a Regression, such as 'ridge'.")
     usable = np.flatnonzero(model.has_state_[rows.series] & (rows.observations >= model.shortest_))
     if len(usable) < 2:
         raise DataError(f"{model.name} has too few rows to learn from and to shuffle. Use more data or fewer lags.")

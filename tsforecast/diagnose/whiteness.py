@@ -33,16 +33,15 @@ def residuals(model: Any, data: Any = None, *, lags: int | None = None, **option
     with gathering() as notes:
         dataset = dataset_for(model, data, options, 1)
         fitted = model if data is None else as_model(model).fit_panel(dataset.panel, 1)
-        tables = residual_tables(fitted, dataset, dataset.panel, lags)
+        tables = residual_tables(fitted, dataset, dataset.panel.every_origin(), lags)
     return Diagnosis(tables, partial(plot_residuals, tables, list(dataset.columns.ids), fitted.name), notes)
 
 
-def residual_tables(fitted: Any, dataset: Dataset, panel: Panel, lags: int | None = None) -> dict[str, pd.DataFrame]:
-    """The tables of `residuals` for the rows of `panel`, a part of `dataset`. The model's warm-up is left out."""
-    if panel.classes:
+def residual_tables(fitted: Any, dataset: Dataset, rows: Panel, lags: int | None = None) -> dict[str, pd.DataFrame]:
+    """The tables of `residuals` for the origins in `rows`, cut from `dataset`. The model's warm-up is left out."""
+    if rows.classes:
         raise DataError("A categorical target has no residuals. Use a backtest's accuracy and log loss.")
     lags = None if lags is None else whole_number("lags", lags, most=MAX_LAGS)
-    rows = panel.every_origin()
     rows = rows.take((rows.observations >= fitted.shortest_) & ~np.isnan(rows.values[rows.stop]))
     if not len(rows):
         raise DataError(f"{fitted.name} needs over {fitted.shortest_} values to have residuals. Use more data.")
@@ -51,7 +50,7 @@ def residual_tables(fitted: Any, dataset: Dataset, panel: Panel, lags: int | Non
     edges = np.append(run_starts(rows.series), len(rows))
     if len(tested := spread(len(edges) - 1, _MOST_TESTED_SERIES)) < len(edges) - 1:
         note(f"Autocorrelation was tested in {_MOST_TESTED_SERIES:,} of the series, evenly spread.")
-    seasonal = max(2 * round(next(iter(panel.periods), 0)), 10)
+    seasonal = max(2 * round(next(iter(rows.periods), 0)), 10)
     tests = []
     for part in map(slice, edges[tested], edges[tested + 1]):
         laid_out = np.full(np.ptp(ticks[part]) + 1, np.nan)

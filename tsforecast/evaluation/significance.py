@@ -16,7 +16,7 @@ from scipy import special
 from tsforecast.core.arrays import Floats, Ints, ratio
 
 ALPHA = 0.05
-FEWEST_ORIGINS = 5  # that do not overlap
+FEWEST_ORIGINS = 3  # that do not overlap
 _DRAWS = 2000
 
 
@@ -25,10 +25,13 @@ def overlap(origins: Ints, reach: int) -> int:
     return int((np.searchsorted(origins, origins + reach) - np.arange(len(origins))).max())
 
 
-def compare(losses: Mapping[str, ArrayLike], baseline: str, overlap: int = 1) -> pd.DataFrame:
+def compare(
+    losses: Mapping[str, ArrayLike], baseline: str, overlap: int = 1, fewest: int = FEWEST_ORIGINS
+) -> pd.DataFrame:
     """A row for each model: `skill`, its 95% interval, and the `p_value` of its lead, corrected for the other models.
 
-    Skill is the share of the baseline's loss that the model removes. Too few origins give NaN for all but skill.
+    Skill is the share of the baseline's loss that the model removes. It alone is given for fewer than `fewest` origins'
+    worth of separate forecasts.
 
     >>> compare({"good": [1, 2, 1, 2, 1, 2], "naive": [4, 4, 3, 5, 4, 4]}, "naive").loc["good", "skill"].item()
     0.625
@@ -37,7 +40,7 @@ def compare(losses: Mapping[str, ArrayLike], baseline: str, overlap: int = 1) ->
     reference, rivals = table[baseline].to_numpy(), table.columns.drop(baseline)
     result = pd.DataFrame(np.nan, table.columns.rename("model"), ["skill", "skill_lower", "skill_upper", "p_value"])
     result["skill"] = _skill(table.to_numpy().sum(axis=0), reference.sum())
-    if len(table) >= FEWEST_ORIGINS * overlap and len(rivals):
+    if len(table) >= fewest * overlap and len(rivals):
         result.loc[rivals, ["skill_lower", "skill_upper"]] = [
             skill_interval(table[label], reference, overlap) for label in rivals
         ]
@@ -74,7 +77,7 @@ def holm(p_values: ArrayLike) -> Floats:
 def skill_interval(loss: ArrayLike, baseline: ArrayLike, overlap: int = 1) -> tuple[float, float]:
     """A 95% interval for skill, from a seeded circular block bootstrap of the origins.
 
-    Percentiles of few blocks are too narrow, so they are moved out to the t distribution's (Hesterberg, 2015).
+    Percentiles of a few blocks cannot pass their extremes, so it is the bootstrap's standard error times a t quantile.
     """
     pair = np.array([loss, baseline], float)
     n = pair.shape[1]
@@ -83,9 +86,9 @@ def skill_interval(loss: ArrayLike, baseline: ArrayLike, overlap: int = 1) -> tu
     running = np.cumsum(np.hstack([np.zeros((2, 1)), pair, pair[:, :block]]), axis=1)
     sums = running[:, block : block + n] - running[:, :n]
     drawn = _skill(*sums[:, np.random.default_rng(0).integers(n, size=(_DRAWS, blocks))].sum(axis=-1))
-    tail = special.ndtr(np.sqrt(blocks / (blocks - 1)) * special.stdtrit(blocks - 1, ALPHA / 2))
-    low, high = np.quantile(drawn, [tail, 1 - tail], method="nearest")
-    return float(low), float(high)
+    margin = drawn.std() * blocks / np.sqrt((blocks - 1) * n / block) * special.stdtrit(blocks - 1, 1 - ALPHA / 2)
+    skill = _skill(*pair.sum(axis=1))
+    return float(skill - margin), float(np.minimum(skill + margin, 1))
 
 
 def _skill(loss: Floats, baseline: Floats) -> Floats:

@@ -12,12 +12,8 @@ from tsforecast.plots import style
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_LINES = len(style.COLOURS)
 
-
-def plot_lines(
-    table: pd.DataFrame, baseline: str | None, ylabel: str, xlabel: str = "", ax: Axes | None = None
-) -> Axes:
+def plot_lines(table: pd.DataFrame, baseline: str, ylabel: str, xlabel: str, ax: Axes | None = None) -> Axes:
     """A line for each column, the first in bold and the baseline dashed. The index holds steps or times."""
     ax = style.panel(ax, height=3.2)
     times, colours = style.time_axis(ax, table.index), iter(style.COLOURS)
@@ -33,35 +29,29 @@ def plot_lines(
 
 def plot_skill(table: pd.DataFrame, baseline: str, ax: Axes | None = None) -> Axes:
     """A dot and an interval for each row of `significance.compare`. A filled dot marks a real win."""
-    ax = _rows(ax, table.index)
+    ax = _rows(ax, table.index, f"% less error than {style.text(baseline, 16)}")
     rows, real = np.arange(len(table)), table["beats_baseline"].to_numpy()
     colours = [style.BLUE if win else style.GREY for win in real]
     ax.axvline(0, color=style.INK, linewidth=1)
     ax.hlines(rows, 100 * table["skill_lower"], 100 * table["skill_upper"], colors=colours, linewidth=2)
     ax.scatter(100 * table["skill"], rows, c=np.where(real, style.BLUE, "white"), edgecolors=colours, zorder=3)
-    ax.set_xlabel(f"% less error than {style.text(baseline, 16)}")
     return ax
 
 
-def plot_bars(values: pd.Series, xlabel: str, ax: Axes | None = None) -> Axes:
-    """A bar for each entry, from the top down."""
-    ax = _rows(ax, values.index)
-    ax.barh(range(len(values)), values, 0.65, color=style.BLUE)
-    ax.set_xlabel(xlabel)
+def plot_bars(values: pd.Series, xlabel: str, errors: Any = None, ax: Axes | None = None) -> Axes:
+    """A bar for each entry, from the top down, with whiskers of ± `errors`."""
+    ax = _rows(ax, values.index, xlabel)
+    ax.barh(range(len(values)), values, 0.65, xerr=errors, color=style.BLUE, error_kw={"linewidth": 0.8})
     return ax
 
 
-def plot_spread(table: pd.DataFrame, xlabel: str, ax: Axes | None = None) -> Axes:
+def plot_spread(table: pd.DataFrame, xlabel: str) -> Axes:
     """For each column: its median, its middle half as a bar, and its 5th to 95th percentile as a line."""
-    ax = _rows(ax, table.columns)
-    rows, (low, lower, median, upper, high) = (
-        range(table.shape[1]),
-        table.quantile([0.05, 0.25, 0.5, 0.75, 0.95]).values,
-    )
+    ax, rows = _rows(None, table.columns, xlabel), range(table.shape[1])
+    low, lower, median, upper, high = table.quantile([0.05, 0.25, 0.5, 0.75, 0.95]).to_numpy()
     ax.hlines(rows, low, high, color=style.GREY, linewidth=1)
     ax.hlines(rows, lower, upper, color=style.SKY, linewidth=9)
     ax.plot(median, rows, "|", color=style.INK, markersize=11, markeredgewidth=2)
-    ax.set_xlabel(xlabel)
     return ax
 
 
@@ -100,10 +90,10 @@ def plot_folds(folds: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _rows(ax: Axes | None, labels: pd.Index) -> Axes:
+def _rows(ax: Axes | None, labels: pd.Index, xlabel: str) -> Axes:
     ax = style.panel(ax, height=0.9 + 0.3 * len(labels))
-    ax.set_yticks(range(len(labels)), [style.text(label, 22) for label in labels])
-    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.set_yticks(range(len(labels)), [style.text(label, 26) for label in labels])
+    ax.set(xlabel=xlabel, ylim=(len(labels) - 0.4, -0.6))
     ax.grid(False, axis="y")
     ax.grid(axis="x", color=style.FAINT, linewidth=0.8)
     ax.locator_params(axis="x", nbins=5)

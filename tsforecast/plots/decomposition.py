@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 def plot_parts(
     times: Any, name: str, observed: Floats, trend: Floats, swings: dict[str, Floats], residual: Floats
 ) -> Figure:
-    """The observations with their trend, then a panel for each of `swings`, by its heading, and for the residual."""
-    below = swings | {"Residual": residual}
+    """The observations with their trend, a panel for each of `swings` that is not all zero, and the residual."""
+    below = {heading: values for heading, values in swings.items() if values.any()} | {"Residual": residual}
     heights = [2.2] + [1.25] * len(below)
     figure, axes = style.panels(len(heights), height=sum(heights), sharex=True, height_ratios=heights)
     x = style.time_axis(axes[-1], times)
@@ -27,8 +27,6 @@ def plot_parts(
     for ax, (heading, values) in zip(axes[1:], below.items(), strict=True):
         ax.axhline(0, color=style.GREY, linewidth=0.6)
         ax.plot(x, values, color=style.GREY if values is residual else style.BLUE, linewidth=width)
-        style.title(ax, heading if values.any() else f"{heading}: none")
+        style.title(ax, heading)
         style.value_axis(ax)
-        if not values.any():
-            ax.set_yticks([0])
     return figure

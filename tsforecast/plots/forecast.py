@@ -40,7 +40,7 @@ def plot_forecasts(
             ax.vlines(*band, linewidth=8, **look)
         else:
             ax.fill_between(*band, linewidth=0, rasterized=len(times) > 2000, **look)
-    ax.set_ylabel(style.text(observed.name, 28))
+    ax.set_ylabel(style.text(observed.name, 32))
     style.value_axis(ax)
     return ax
 

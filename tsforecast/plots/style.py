@@ -1,15 +1,7 @@
 """The look that every plot shares. Nothing here changes matplotlib's global settings.
 
 A plot of one panel takes `ax=None`, starts with `ax = panel(ax)` and returns `ax`. A plot of several starts with
-`figure, axes = panels(rows, columns)` and returns `figure`. Times go through `time_axis`, and any text that a user
-chose goes through `text`:
-
-    ax = panel(ax)
-    ax.plot(time_axis(ax, frame["date"]), frame["sales"], color=INK, label=text(name))
-    ax.set_ylabel(text(name))
-    title(ax, "Observed")
-    legend(ax)
-
+`figure, axes = panels(rows)` and returns `figure`. Times go through `time_axis`, and users' words through `text`.
 New figures belong to pyplot, so `plt.show()` and Jupyter show them, except inside `with offscreen():`.
 """
 
@@ -33,8 +25,13 @@ COLOURS = BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73",
 INK, GREY, FAINT = "#1f2933", "#7b8794", "#e4e7eb"  # observed values, reference lines, the grid
 WIDTH = 9.0  # inches
 
-# Written at the end of a time axis whose ticks are years, months, days, hours, minutes or seconds.
-_DATE_CONTEXT = ["", "%Y", "%b %Y", "%d %b %Y", "%d %b %Y", "%d %b %Y %H:%M"]
+# For ticks that are years, months, days, hours, minutes or seconds: their labels, those of a tick that starts the next
+# larger unit, and the words at the end of the axis. A day names its month, as the axis may cross into another.
+_DATE_FORMATS: dict[str, Any] = {
+    "formats": ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"],
+    "zero_formats": ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"],
+    "offset_formats": ["", "%Y", "%Y", "%d %b %Y", "%d %b %Y", "%d %b %Y %H:%M"],
+}
 
 _offscreen_width: ContextVar[float | None] = ContextVar("offscreen_width", default=None)
 
@@ -49,8 +46,8 @@ def offscreen(width: float = WIDTH) -> Iterator[None]:
         _offscreen_width.reset(token)
 
 
-def panels(rows: int = 1, columns: int = 1, *, height: float = 3.6, **grid: Any) -> tuple[Figure, list[Axes]]:
-    """A new figure, `height` inches tall in all, and its styled axes row by row. `grid` goes to `subplots`."""
+def panels(rows: int = 1, *, height: float = 3.6, **grid: Any) -> tuple[Figure, list[Axes]]:
+    """A new figure, `height` inches tall in all, and its styled axes from the top. `grid` goes to `subplots`."""
     if width := _offscreen_width.get():
         from matplotlib.figure import Figure
 
@@ -60,7 +57,7 @@ def panels(rows: int = 1, columns: int = 1, *, height: float = 3.6, **grid: Any)
 
         figure = pyplot.figure(figsize=(WIDTH, height), layout="constrained")
         vars(figure)["_ipython_display_"] = partial(_show_once, figure)
-    return figure, [panel(ax) for ax in figure.subplots(rows, columns, squeeze=False, **grid).flat]
+    return figure, [panel(ax) for ax in figure.subplots(rows, squeeze=False, **grid).flat]
 
 
 def panel(ax: Axes | None = None, *, height: float = 3.6) -> Axes:
@@ -119,8 +116,9 @@ def time_axis(ax: Axes, times: Any) -> np.ndarray:
     ticks = max(int(1.5 * inches(ax)), 6)
     if isinstance(index, pd.DatetimeIndex):
         locator = dates.AutoDateLocator(minticks=int(ticks / 2.3), maxticks=ticks + 1)
+        locator.intervald[dates.DAILY] = [1, 4, 7, 14]  # every other day would put the 31st against the 1st
         ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, offset_formats=_DATE_CONTEXT))
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, **_DATE_FORMATS))
         return index.tz_localize(None).to_numpy()  # as the local clock shows them
     ax.xaxis.set_major_locator(ticker.MaxNLocator(ticks, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     if isinstance(index, pd.TimedeltaIndex):

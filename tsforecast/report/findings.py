@@ -6,11 +6,14 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from tsforecast import metrics
 from tsforecast.core.arrays import Floats, Ints, ratio
 from tsforecast.evaluation import significance
 from tsforecast.evaluation.outcome import Outcome
+
+_MANY_SERIES = 30
 
 
 class Findings:
@@ -20,12 +23,24 @@ class Findings:
         self.outcome, self.folds, self.rows = outcome, outcome.folds, outcome.folds.rows
         self.baseline = outcome.baseline
         self.overlap = significance.overlap(self.folds.origins, self.folds.gap + self.folds.horizon)
-        self.scored = ~np.isnan(self.folds.actual)
+        self.scored, self.n_scored = ~np.isnan(self.folds.actual), len(np.unique(self.rows.series))
         scale = self.rows.moments(outcome.period).absolute_change
         self.measure = "log loss" if self.rows.classes else "MASE" if (scale > 0).any() else "MAE"
         self.weights = ratio(1.0, scale, 0.0) if self.measure == "MASE" else np.ones(len(self.rows))
         self.counted = self._per_origin(self.weights) > 0  # the origins at which some error can be scaled
-        self.testable = self.counted.sum() >= significance.FEWEST_ORIGINS * self.overlap
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        return () if self.rows.classes else self.outcome.outputs.levels
+
+    @property
+    def fewest(self) -> int:
+        """The separate origins that a test needs. Many series average out so much noise that two can be telling."""
+        return 2 if self.n_scored >= _MANY_SERIES else significance.FEWEST_ORIGINS
+
+    @property
+    def testable(self) -> bool:
+        return self.counted.sum() >= self.fewest * self.overlap
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -41,7 +56,7 @@ class Findings:
     @cached_property
     def significance(self) -> pd.DataFrame:
         totals = {label: self._per_origin(losses)[self.counted] for label, losses in self._row_losses.items()}
-        return significance.compare(totals, self.baseline, self.overlap)
+        return significance.compare(totals, self.baseline, self.overlap, self.fewest)
 
     def errors(self, label: str) -> Floats:
         """(rows, horizon) absolute errors or log losses; 0 where there is no actual value."""
@@ -77,9 +92,11 @@ class Findings:
 
     def misses_too_often(self, level: float) -> bool:
         """Whether the winner's interval misses more often than chance explains."""
-        allowed = self._per_origin(self.scored.sum(axis=1)) * (1 - level / 100)
-        missed = self._per_origin(self.misses(level).sum(axis=1))
-        return significance.diebold_mariano(allowed, missed, self.overlap) < significance.ALPHA
+        values, missed = (self._per_origin(cells.sum(axis=1)) for cells in (self.scored, self.misses(level)))
+        share = 1 - level / 100
+        # A few counts can agree by accident, so the excess must stand out among independent values as well.
+        binomial = special.bdtrc(round(missed.sum()) - 1, round(values.sum()), share)
+        return max(significance.diebold_mariano(share * values, missed, self.overlap), binomial) < significance.ALPHA
 
     @property
     def steps(self) -> Ints:

@@ -9,27 +9,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import ratio, spread
-from tsforecast.core.errors import DataError, count
+from tsforecast.core.arrays import spread
+from tsforecast.core.errors import DataError
 from tsforecast.core.panel import Panel
-from tsforecast.diagnose.permutation import importance_table
+from tsforecast.diagnose.permutation import importance_table, regression_in
 from tsforecast.diagnose.whiteness import residual_tables
 from tsforecast.evaluation.significance import ALPHA
 from tsforecast.features.decomposition import Decomposition, split
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.models.regression import Regression
-from tsforecast.models.tuned import Tuned
 from tsforecast.plots import style
 from tsforecast.plots.backtest import plot_bars
-from tsforecast.plots.diagnosis import plot_residuals
+from tsforecast.plots.diagnosis import plot_importance, plot_residuals
 from tsforecast.report.charts import Chart, chart
 from tsforecast.report.findings import Findings
+from tsforecast.report.tables import MODELS, describe
 from tsforecast.report.verdict import percent
 
 _MOST_STEPS = 1_500
 _FEWEST_STEPS = 12
 _MOST_SHUFFLED_SERIES = 200
-_MOST_FEATURES = 10
 _MOST_SUMMARY_ROWS = 20
 
 
@@ -44,32 +43,34 @@ def closer_look(findings: Findings, model: Any, series: int) -> list[Chart]:
     whole = findings.folds.panel.take(findings.folds.panel.series == series)
     if whole.classes or whole.observations[0] < _FEWEST_STEPS:
         return []
-    panel = whole.recent(_MOST_STEPS)
     span = f" Shown for the latest {_MOST_STEPS:,} steps." if whole.lengths[0] > _MOST_STEPS else ""
-    charts = [*_residuals(findings, model, panel), _parts(findings, panel)]
+    # The latest origins keep their whole history, or the model's warm-up would show as a pattern.
+    origins = findings.folds.window(whole.every_origin().take(slice(-_MOST_STEPS, None)))
+    charts = [*_residuals(findings, model, origins), _parts(findings, whole.recent(_MOST_STEPS))]
     return [one._replace(caption=one.caption + span) for one in charts]
 
 
 def drivers(findings: Findings, tested: Any, final: Any, examples: list[int]) -> Drivers:
-    """Feature importance for a regression, on rows after its `tested` fit; otherwise what the `final` fit learnt."""
-    if isinstance(getattr(tested, "model_", None) if isinstance(tested, Tuned) else tested, Regression):
-        return _importance(findings, tested)
-    words = (type(final).__doc__ or "").partition("\n\n")[0].replace("`", "")
+    """What the `final` fit learnt, and the importance of a regression's inputs on rows after its `tested` fit."""
+    words, charts = describe(final), _importance(findings, tested)
+    if isinstance(final, Regression):
+        return Drivers(words, charts, None)
     table, labels = final.summary(), findings.rows.labels
+    if "weight" in table and table.index.is_unique:
+        weights = 100 * table.query("weight > 0")["weight"].nlargest(_MOST_SUMMARY_ROWS)
+        caption = "\n".join(f"{name}: {MODELS[name]}" for name in weights.index if name in MODELS)
+        draw = partial(plot_bars, weights, "share of the forecast, %")
+        return Drivers(words, [chart("The models in the blend", caption, draw), *charts], None)
     if labels is not None and table.index.equals(labels):
         table = table.iloc[examples]
-    charts = []
-    if "weight" in table and table.index.is_unique:
-        weights = 100 * table["weight"].nlargest(_MOST_FEATURES)
-        charts = [chart("Members", "Each model's share of the forecast.", partial(plot_bars, weights, "weight, %"))]
     if len(table) > _MOST_SUMMARY_ROWS:
         words += f" The table has the first {_MOST_SUMMARY_ROWS} of the {len(table):,} rows of its summary."
     return Drivers(words, charts, table[:_MOST_SUMMARY_ROWS] if table.size else None)
 
 
-def _residuals(findings: Findings, model: Any, panel: Panel) -> list[Chart]:
+def _residuals(findings: Findings, model: Any, rows: Panel) -> list[Chart]:
     try:
-        tables = residual_tables(model, findings.outcome.dataset, panel)
+        tables = residual_tables(model, findings.outcome.dataset, rows)
     except DataError:  # the series is shorter than the model's warm-up
         return []
     p_value = tables["ljung_box"]["p_value"].iloc[0]
@@ -101,31 +102,23 @@ def _parts(findings: Findings, panel: Panel) -> Chart:
     caption = "The history is the sum of these parts."
     sizes = pd.Series({name: np.nanvar(getattr(parts, name)) for name in ("trend", "cycle", "seasonal", "residual")})
     if np.nanmax(parts.observed) > np.nanmin(parts.observed):
-        caption += f" The {sizes.idxmax()} part is the largest, with {percent(float(ratio(sizes.max(), sizes.sum())))}"
-        caption += " of their variance."
+        caption += f" The {sizes.idxmax()} part has {percent(sizes.max() / sizes.sum())} of their variance."
     return chart("Trend, cycle and season", caption, draw)
 
 
-def _importance(findings: Findings, model: Any) -> Drivers:
+def _importance(findings: Findings, model: Any) -> list[Chart]:
+    if (regression := regression_in(model)) is None:
+        return []
     folds = findings.folds
     rows = folds.panel.take(spread(len(folds.panel), _MOST_SHUFFLED_SERIES)).every_origin()
-    rows = rows.take(rows.origin >= folds.fitted_at[-1])
-    rows = rows if folds.history is None else rows.recent(folds.history)
+    rows = folds.window(rows.take(rows.origin >= folds.fitted_at[-1]))
     try:
-        table = importance_table(model, rows, rows.ahead(folds.gap + folds.horizon, within=folds.panel))
-    except DataError:
-        return Drivers(
-            "Too little data follows the last fit to measure this. Use refit='once' to leave more.", [], None
-        )
-    rises = table.set_index("feature").iloc[:_MOST_FEATURES, 0]
-    measure = str(rises.name).removesuffix("_rise").upper().replace("LOG_LOSS", "log loss")
-    words = (
-        f"Each of its {count(len(table), 'input')} was shuffled in turn, on data from after the last fit. "
-        "The more the error rises, the more the model relies on that input."
-    )
+        table = importance_table(regression, rows, rows.ahead(folds.gap + folds.horizon, within=folds.panel))
+    except DataError:  # too few rows follow the last fit
+        return []
     caption = (
-        "A lag is the value that many steps back; sin and cos mark the place in a season. "
+        "The more the error rises when an input is shuffled, on data from after the last fit, the more the model "
+        "relies on it. A lag is the value that many steps back; sin and cos mark the place in a season. "
         "Inputs that carry the same information cover for each other, so each looks less important."
     )
-    draw = partial(plot_bars, rises, f"rise in {measure} when shuffled")
-    return Drivers(words, [chart("The inputs that matter most", caption, draw)], None)
+    return [chart(f"What {regression.name} relies on", caption, partial(plot_importance, table))]

@@ -12,15 +12,15 @@ import numpy as np
 from sklearn.base import clone
 
 from tsforecast.core.axis import spell
-from tsforecast.core.notes import gathering, note
-from tsforecast.core.panel import Panel
+from tsforecast.core.notes import gathering
 from tsforecast.evaluation.calibrated import Calibrated
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.models.result import Forecast
 from tsforecast.tables.dataset import Dataset
 from tsforecast.tables.output import csv_text
 
-_MOST_REFITTED_VALUES = 20_000  # beyond this, a new fit would take longer than the rest of the report
+# Beyond these, a new fit would take longer than the rest of the report. Known covariates make the default model slower.
+_MOST_REFITTED_VALUES, _MOST_WITH_KNOWN = 10_000, 2_000
 _MOST_PLAIN_VALUES = 40_000
 _SAMPLE_ROWS = 3_000
 _MOST_PACKED_BYTES = 1_700_000
@@ -37,31 +37,27 @@ class Download(NamedTuple):
 def outlook(outcome: Outcome, fit: Calibrated, future: Any = None, refit: bool | None = None) -> Forecast:
     """Forecast from the end of the data, through any gap. The first note says which fit made it."""
     dataset, folds = outcome.dataset, outcome.folds
-
-    def window(panel: Panel) -> Panel:
-        return panel if folds.history is None else panel.recent(folds.history)
-
-    train = window(dataset.panel)
+    train = folds.window(dataset.panel)
+    if refit is None:
+        refit = train.lengths.sum() <= (_MOST_WITH_KNOWN if train.known.names else _MOST_REFITTED_VALUES)
     with gathering() as notes:
-        if refit := train.lengths.sum() <= _MOST_REFITTED_VALUES if refit is None else refit:
-            note(f"The model was fitted again, on {'all the' if folds.history is None else 'the latest'} data.")
-        else:
-            fitted_at = spell(train.axis.times(folds.fitted_at[-1:], train.series[:1])[0])
-            note(f"The model keeps its last backtest fit, made at {fitted_at}, and reads the data up to its end.")
         needs_future = future is not None or "known" in fit.model.roles
-        rows = window(dataset.with_future(future, fit.horizon)) if needs_future else train
+        rows = folds.window(dataset.with_future(future, fit.horizon)) if needs_future else train
         if refit:
             fit = Calibrated(clone(fit.model), train, fit.horizon, fit.outputs)
+            how = f"was fitted again, on {'all the' if folds.history is None else 'the latest'} data"
+        else:
+            fitted_at = spell(train.axis.times(folds.fitted_at[-1:], train.series[:1])[0])
+            how = f"keeps its last backtest fit, made at {fitted_at}, and reads the data up to its end"
         columns = fit.predict(rows)
-    return Forecast(dataset, columns, notes, as_fitted(fit, replace(dataset, panel=train), future))
+    choice, model = fit.model.choice(), as_fitted(fit, replace(dataset, panel=train), future)
+    return Forecast(dataset, columns, [f"The model {how}." + f" It {choice}." * bool(choice), *notes], model)
 
 
 def as_fitted(fit: Calibrated, dataset: Dataset, future: Any = None) -> Any:
-    """A copy of the fit's model that answers `summary` and `predict`, as if `fit` had been called on the dataset."""
+    """A copy of the fit's model that answers `summary` and `predict`."""
     model: Any = copy(fit.model)
-    model.calibrated_, model.dataset_, model.future_ = fit, dataset, future
-    model.data_notes_, model.fit_notes_ = [], []
-    return model
+    return model.adopt(fit, dataset, future, [], [])
 
 
 def download(forecast: Forecast) -> Download:
@@ -86,7 +82,7 @@ def download(forecast: Forecast) -> Download:
         sample = min(max(_SAMPLE_ROWS // horizon, 1), len(panel))
         return max(_MOST_PACKED_BYTES * sample // len(packed(sample)), 1)
 
-    caveat = "To keep this page small, the file is rounded to within 1% of each series' usual step"
+    caveat = "To keep this page small, the download is rounded to within 1% of each series' usual step"
     if room() < len(panel) and len(columns) > 1:
         columns, caveat = {"forecast": columns["forecast"]}, f"{caveat} and holds the central forecast only"
     if (series := room()) < len(panel):

@@ -25,6 +25,7 @@ from tsforecast.report.outlook import as_fitted, download, outlook
 from tsforecast.report.verdict import number, percent, reach, verdict
 
 _MOST_LISTED_STEPS = 60
+_STEADY_VALUES = 100
 _LIBRARIES = ("numpy", "pandas", "scikit-learn", "statsmodels")
 
 
@@ -104,14 +105,18 @@ def _outlook(findings: Findings, forecast: Forecast, typical: int) -> dict[str, 
 def _comparison(findings: Findings) -> list[Chart]:
     charts = []
     if findings.significance["skill"].drop(findings.baseline).notna().any():
-        caption = "A filled dot is a real win. Lines are 95% intervals, each for one model taken alone."
+        caption = (
+            "A filled dot is a real win over the baseline; small gaps between the other models may be luck. "
+            "Lines are 95% intervals, each for one model taken alone."
+        )
         caption = caption if findings.testable else "There are too few origins to put intervals on these gains."
         charts.append(chart("Gain over the baseline", caption, partial(views.skill, findings)))
     if len(table := findings.by_series()) > 1:
         winner, baseline = findings.winner, findings.baseline
         caption = "The tick is the median series, the bar holds half of them and the line nine in ten."
         if winner != baseline:
-            caption += f" {winner} beats {baseline} on {percent((table[winner] < table[baseline]).mean())} of them."
+            wins, losses = (percent((sign * (table[baseline] - table[winner]) > 0).mean()) for sign in (1, -1))
+            caption += f" {winner} beats {baseline} on {wins} of them, and loses on {losses}."
         draw = partial(plot_spread, table.iloc[:, : views.MOST_ROWS], f"{findings.measure} of a series")
         charts.append(chart("Spread across series", caption, draw))
     return charts
@@ -141,26 +146,27 @@ def _actuals(findings: Findings, examples: dict[str, int]) -> list[Chart]:
 def _errors(findings: Findings) -> list[Chart]:
     charts = []
     if findings.folds.horizon > 1:
-        caption = "How the error grows as the forecast looks further ahead."
+        caption = "The error at each distance from the origin."
         charts.append(chart("Error by step", caption, partial(views.errors_by, findings, "step")))
     if len(findings.folds.origins) > 1:
         caption = "The error of the forecast made at each origin. A lead should hold throughout."
         charts.append(chart("Error over time", caption, partial(views.errors_by, findings, "origin")))
-    if findings.outcome.outputs.levels and not findings.rows.classes:
+    if findings.levels:
         caption = f"Dotted lines are what the intervals of {findings.winner} promise. Far below, they are too narrow."
+        if len(findings.rows) < _STEADY_VALUES:
+            caption += f" Each point rests on only {count(len(findings.rows), 'value')}, so expect it to jump about."
         charts.append(chart("Interval coverage", caption, partial(views.coverage, findings)))
     return charts
 
 
 def _method(findings: Findings, fits: dict[str, Calibrated]) -> dict[str, Any]:
     folds = findings.folds
-    first, last = map(spell, findings.times(folds.origins[[0, -1]]))
+    ticks = (findings.rows.origin[:, None] + findings.steps)[findings.scored]
     return {
-        "span": first if first == last else f"from {first} to {last}",
-        "series": len(np.unique(findings.rows.series)),
+        "span": " to ".join(map(spell, findings.times(np.unique([ticks.min(), ticks.max()])))),
         "fits": len(np.unique(folds.fitted_at)),
         "chart": chart("The folds", "Each row is one test.", partial(views.fold_layout, findings)),
-        "models": {label: " ".join(repr(fit.model).split()) for label, fit in fits.items()},
+        "models": {label: (tables.describe(fit.model), repr(fit.model)) for label, fit in fits.items()},
         "versions": {"tsforecast": __version__, "Python": platform.python_version()}
         | {name: version(name) for name in _LIBRARIES},
     }

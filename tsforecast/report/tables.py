@@ -1,4 +1,4 @@
-"""The page's tables, as cells of text."""
+"""The page's tables as cells of text, and plain words for its scores and models."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ _MOST_CLASSES = 12
 # Each column's heading and meaning. MSE and RMSSE are left to `scores()`: they rank much as RMSE does.
 _METRICS = {
     "skill": ("Gain", "The share of the baseline's {measure} that the model removes. Higher is better."),
-    "p_value": ("Luck", "How often luck alone would give some model such a gain. Below 0.05, the win counts as real."),
+    "p_value": ("Luck", "The p-value: how often luck alone gives some model such a gain. Below 0.05 is a real win."),
     "mase": (
         "MASE",
-        "The average miss over the usual change in the series' history. Ranks the models; lower is better.",
+        "The average miss, as a multiple of the series' usual change. Ranks the models; lower is better.",
     ),
     "mae": ("MAE", "The average miss, in the units of the data."),
     "rmse": ("RMSE", "Like MAE, but large misses weigh more."),
@@ -33,6 +33,21 @@ _METRICS = {
     "log_loss": ("Log loss", "Punishes confident mistakes in the probabilities. Ranks the models; lower is better."),
 }
 
+# The usual models, for readers who have not met them. Any other speaks through its docstring.
+MODELS = {
+    "auto": "A weighted average of several models. Each gets more say the better it forecast the end of the history.",
+    "naive": "Repeats the last value.",
+    "seasonal_naive": "Repeats the last season.",
+    "linear": "A weighted sum of recent values and other inputs.",
+    "ridge": "A weighted sum of recent values and other inputs, with cautious weights.",
+    "knn": "The average of what followed the most similar stretches of history.",
+    "tree": "A chain of yes-or-no questions about recent values.",
+    "mlp": "A small neural network that reads recent values.",
+    "ets": "Exponential smoothing, which follows the recent level, trend and season.",
+    "theta": "The recent level and the season, with part of the long-run trend.",
+    "arima": "A weighted sum of recent values and recent misses.",
+}
+
 
 class Column(NamedTuple):
     heading: str
@@ -40,12 +55,16 @@ class Column(NamedTuple):
     cells: list[tuple[str, float | str]]  # the text, and the value to sort by ("" if there is none)
 
 
+def describe(model: Any) -> str:
+    return MODELS.get(model.name) or (type(model).__doc__ or "").partition("\n\n")[0].replace("`", "")
+
+
 def leaderboard(findings: Findings) -> list[Column]:
     """The scores that are defined, each with a cell for every model in the order of `findings.scores`."""
     table = findings.scores.join(findings.significance).dropna(axis=1, how="all")
     metrics = _METRICS | {
         f"coverage_{level:g}": (f"In {level:g}%", f"Actual values inside the {level:g}% interval; ideally {level:g}%.")
-        for level in findings.outcome.outputs.levels
+        for level in findings.levels
     }
     return [
         Column(

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tsforecast.core.errors import count
-from tsforecast.evaluation.significance import FEWEST_ORIGINS
 from tsforecast.report.findings import Findings
+
+_FEW_ORIGINS = 5  # below this, even a large lead often fails the test
 
 
 class Verdict(NamedTuple):
-    """`kind` is "real", "luck", "untested" or "baseline"."""
+    """`real` says that the best model's lead over the baseline is more than luck."""
 
-    kind: str
+    real: bool
     headline: str
     sentences: list[str]
 
@@ -22,32 +23,34 @@ class Verdict(NamedTuple):
 def verdict(findings: Findings) -> Verdict:
     winner, baseline, rivals = findings.winner, findings.baseline, len(findings.scores) - 1
     skill, p_value, real = findings.significance.loc[winner, ["skill", "p_value", "beats_baseline"]]
-    error = _typical_error(findings)
+    error, origins = _typical_error(findings), findings.counted.sum()
     measure = f"error {'in probabilities ' if findings.rows.classes else ''}({findings.measure})"
     lead = f"Its {measure} is {percent(skill)} lower than that of the {baseline} baseline"
     tried = f", allowing for {rivals} models tried" if rivals > 1 else ""
     test = f"(p = {p_number(p_value)}{tried})".replace("= <", "<")
     if not rivals:
-        kind, headline = "baseline", f"Only the {baseline} baseline was tested"
+        headline = f"Only the {baseline} baseline was tested"
         sentences = [f"The {baseline} baseline {error}.", "No other model was tested; name some with models=."]
     elif not findings.testable:
-        kind, headline = "untested", "Too few origins to tell which model is best"
+        headline = "Too few origins to tell which model is best"
         lead = f"{lead}, but the" if winner != baseline else "It is the baseline, but the"
         sentences = [
             f"The best score goes to {winner}, which {error}.",
-            f"{lead} backtest cannot tell whether that is luck: it has {count(findings.counted.sum(), 'origin')} and "
-            f"needs {FEWEST_ORIGINS * findings.overlap}{' at this spacing' if findings.overlap > 1 else ''}.",
+            f"{lead} backtest cannot tell whether that is luck: it has {count(origins, 'origin')} and "
+            f"needs {findings.fewest * findings.overlap}{' at this spacing' if findings.overlap > 1 else ''}.",
         ]
     elif winner == baseline:
-        kind, headline = "baseline", f"Nothing beats the {baseline} baseline"
+        headline = f"Nothing beats the {baseline} baseline"
         others = "The other model does not beat it" if rivals == 1 else f"None of the other {rivals} models beats it"
         sentences = [f"Use the {baseline} baseline, which {error}.", f"{others} on {findings.measure}."]
     elif real:
-        kind, headline = "real", f"{winner} beats the {baseline} baseline"
+        headline = f"{winner} beats the {baseline} baseline"
         sentences = [f"Use {winner}, which {error}.", f"{lead}, a real win that luck is unlikely to explain {test}."]
     else:
-        kind, headline = "luck", f"No clear win over the {baseline} baseline"
+        headline = f"No clear win over the {baseline} baseline"
         advice = f"so {baseline} may do just as well"
+        if origins < _FEW_ORIGINS * findings.overlap:
+            advice = f"and {origins} origins are too few to settle it"
         if len(steadier := findings.significance.query("beats_baseline").index):
             headline = f"{winner} scores best, but only a runner-up clearly beats the {baseline} baseline"
             advice = f"while the smaller lead of {steadier[0]} is a real win, which makes it the safer choice"
@@ -55,7 +58,7 @@ def verdict(findings: Findings) -> Verdict:
             f"The best score goes to {winner}, which {error}.",
             f"{lead}, but that could be luck {test}, {advice}.",
         ]
-    return Verdict(kind, headline, sentences + _intervals(findings))
+    return Verdict(bool(real), headline, sentences + _intervals(findings))
 
 
 def number(value: float, like: float | None = None) -> str:
@@ -92,8 +95,8 @@ def reach(findings: Findings) -> str:
 def _typical_error(findings: Findings) -> str:
     scores, rows = findings.scores.loc[findings.winner], findings.rows
     where = f"{reach(findings)} ahead"
-    if (series := len(np.unique(rows.series))) > 1:
-        where += f" across {count(series, 'series')}"
+    if findings.n_scored > 1:
+        where += f" across {count(findings.n_scored, 'series')}"
     if rows.classes:
         right, usual = map(percent, findings.scores["accuracy"][[findings.winner, findings.baseline]])
         against = "" if findings.winner == findings.baseline else f" (the baseline {usual})"
@@ -102,8 +105,7 @@ def _typical_error(findings: Findings) -> str:
 
 
 def _intervals(findings: Findings) -> list[str]:
-    levels = () if findings.rows.classes else findings.outcome.outputs.levels
-    if not levels:
+    if not (levels := findings.levels):
         return []
     covered = {level: findings.scores.loc[findings.winner, f"coverage_{level:g}"] for level in levels}
     # Missing a quarter more often than promised, plus a point, is near enough to plan with.

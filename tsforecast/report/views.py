@@ -10,6 +10,7 @@ import pandas as pd
 from tsforecast.core.arrays import spread
 from tsforecast.plots import backtest as plots
 from tsforecast.plots.forecast import plot_classes, plot_forecasts
+from tsforecast.plots.style import COLOURS
 from tsforecast.report.findings import Findings
 
 if TYPE_CHECKING:
@@ -43,7 +44,8 @@ def against_actuals(findings: Findings, series: int, label: str, ax: Axes | None
 
 def errors_by(findings: Findings, by: str, ax: Axes | None = None) -> Axes:
     """The leading models and the baseline, by "step" or "origin"."""
-    leaders = [findings.winner, *findings.scores.index[: plots.MOST_LINES - 1], findings.baseline]
+    rivals = findings.scores.index.drop(findings.baseline)[: len(COLOURS) - 1]
+    leaders = [findings.winner, *rivals, findings.baseline]
     table, measure = findings.curves(by, list(dict.fromkeys(leaders)))
     if by == "origin" and (span := len(table) // 50) > 1:
         table, measure = table.rolling(span, min_periods=1).mean(), f"{measure}\n(mean of {span} origins)"
@@ -51,17 +53,15 @@ def errors_by(findings: Findings, by: str, ax: Axes | None = None) -> Axes:
 
 
 def skill(findings: Findings, ax: Axes | None = None) -> Axes:
-    table = findings.significance
-    return plots.plot_skill(
-        table.drop(findings.baseline)[:MOST_ROWS] if len(table) > 1 else table, findings.baseline, ax
-    )
+    rivals = findings.significance.drop(findings.baseline)[:MOST_ROWS]
+    return plots.plot_skill(rivals if len(rivals) else findings.significance, findings.baseline, ax)
 
 
 def coverage(findings: Findings, ax: Axes | None = None) -> Axes:
-    if findings.rows.classes or not findings.outcome.outputs.levels:
+    if not findings.levels:
         raise ValueError("This backtest has no intervals. They need a numeric target, and levels= such as (80, 95).")
     scored = pd.Series(findings.scored.sum(axis=0), findings.steps)
-    shares = {level: 1 - findings.misses(level).sum(axis=0) / scored for level in findings.outcome.outputs.levels}
+    shares = {level: 1 - findings.misses(level).sum(axis=0) / scored for level in findings.levels}
     return plots.plot_coverage(pd.DataFrame(shares), ax)
 
 
