@@ -185,3 +185,10 @@ def test_the_plot_draws_the_chosen_series():
     assert "Seasons: 12 steps (a year)." in repr(result)
     with pytest.raises(ValueError, match="'s0', 's1', 's2'"):
         result.plot("s9")
+
+
+def test_the_notes_name_gaps_and_say_nothing_of_forecasts():
+    notes = " ".join(tsf.decompose(daily([1, 2, np.nan, 4, 5, 3, np.nan])).notes)
+    assert "Missing values" in notes
+    assert "forecast" not in notes
+    assert "earlier values" not in notes

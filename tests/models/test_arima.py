@@ -14,7 +14,6 @@ from statsmodels.tsa.stattools import kpss as reference_kpss
 
 import tsforecast as tsf
 from tsforecast.models.arima import differencing, filters, likelihood
-from tsforecast.models.arima import model as arima_module
 
 HORIZON = 9
 # order, seasonal order at period 4, and coefficients in the order that statsmodels takes them
@@ -205,7 +204,7 @@ def test_threads_and_chunks_change_nothing_and_nothing_compiles_twice(monkeypatc
     data = monthly_panel((40, 50, 60, 70, 80))
     expected = forecast(tsf.ARIMA().fit(data, 5, levels=()))
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 2)
-    monkeypatch.setattr(arima_module, "_CELLS_A_CHUNK", 1)
+    monkeypatch.setattr("tsforecast.core.batches._BATCH_CELLS", 1)
     np.testing.assert_array_equal(forecast(tsf.ARIMA().fit(data, 5, levels=())), expected)
     for kernel in (likelihood.search, likelihood.maximise, filters.add_forecasts, differencing.kpss):
         assert len(kernel.signatures) <= 1

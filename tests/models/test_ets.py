@@ -13,7 +13,7 @@ from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 import tsforecast as tsf
-from tsforecast.models import batches
+from tsforecast.core import batches
 from tsforecast.models.ets.recursion import START
 
 
@@ -51,7 +51,7 @@ def test_fixed_parameters_agree_with_statsmodels(trend, season):
     if has_trend:
         start["initial_trend"] = ours.slope_[0] * ours.candidates_[0, START]
     if has_season:  # positions count from a January, and statsmodels starts at the second value
-        shape = ours.shapes_[1][0, "NAM".index(season)]
+        shape = ours.terms_.tables[0][0] if season == "A" else 1 + ours.shares_.tables[0][0]
         level = y[0] - shape[0] if season == "A" else y[0] / shape[0]
         start |= {"initial_level": level, "initial_seasonal": np.roll(shape, -1), "seasonal_periods": 12}
     theirs = ExponentialSmoothing(

@@ -73,7 +73,7 @@ def backtest(
 
             source = Partitions(data, options)
         read = source.load if source else partial(load, data, options)
-        dataset = read(gap + (horizon or 0))
+        dataset = read(gap + (horizon or 1))
         if horizon is None and holdout is not None:
             horizon = whole_number("horizon", held_steps(dataset.panel, holdout), most=MAX_HORIZON)
             dataset = read(gap + horizon) if dataset.panel.known.names else dataset

@@ -6,11 +6,13 @@ import numpy as np
 
 from tsforecast.core.arrays import Floats, Ints, spread
 from tsforecast.core.axis import spell
+from tsforecast.core.batches import Batch, in_batches
 from tsforecast.core.compiled import kernel
 from tsforecast.core.errors import count, listing
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
-from tsforecast.features.shapes import fit_shapes, is_curve, without_seasons
+from tsforecast.features.seasons import is_curve
+from tsforecast.features.shapes import Shapes
 
 _MOST_CHECKED = 500_000  # values; a note can name only a few anyway
 _SHORTEST = 12
@@ -47,44 +49,54 @@ class Detector:
 
     def __init__(self, panel: Panel) -> None:
         self.lags = np.array([round(period) for period in panel.periods], np.int64)
-        periods = tuple(period for period in panel.periods if not is_curve(panel, period))
-        self.shapes = fit_shapes(panel, periods, _REPEATS)
-        limit = _limits(panel.values, panel.values, panel.start, panel.stop)
-        if self.shapes:
-            # A shape fitted to few periods flatters its own residuals, and one that only adds noise is dropped.
-            fitted = np.max([period * (panel.lengths >= _REPEATS * period) for period in periods], axis=0)
-            adjusted = _limits(without_seasons(panel, self.shapes).values, panel.values, panel.start, panel.stop)
-            adjusted /= 1 - fitted / panel.lengths
-            helps = adjusted < 1.2 * limit
-            for shape in self.shapes:
-                shape.table[panel.series[~helps]] = 0
-            limit = np.minimum(adjusted, limit)
+        self.shapes = Shapes(panel, [period for period in panel.periods if not is_curve(panel, period)])
         self.limit = np.full(panel.n_series, np.inf)
-        self.limit[panel.series] = limit
+        in_batches(panel, self._learn)
 
-    def find(self, panel: Panel, judged: Ints | None = None) -> tuple[Ints, Floats]:
+    def _learn(self, batch: Batch) -> None:
+        self.shapes.learn(batch)
+        lengths, fitted = batch.runs.lengths, np.zeros(len(batch.series))
+        for period, table in zip(self.shapes.periods, self.shapes.tables, strict=True):
+            table[batch.series[lengths < _REPEATS * period]] = 0
+            fitted[lengths >= _REPEATS * period] = period
+        # A shape fitted to few periods flatters its own residuals, and one that only adds noise is dropped.
+        plain = _limits(batch.values, batch.values, batch.bounds)
+        adjusted = _limits(self.shapes.remove(batch).values, batch.values, batch.bounds) / (1 - fitted / lengths)
+        for table in self.shapes.tables:
+            table[batch.series[adjusted >= 1.2 * plain]] = 0
+        self.limit[batch.series] = np.minimum(adjusted, plain)
+
+    def find(self, panel: Panel, after: Ints | None = None) -> tuple[Ints, Floats]:
         """The outliers' cells, and an ordinary value for each. The panel has one row a series.
 
-        With `judged`, only each row's cells from that one on are judged, each from the values before it alone.
+        With `after`, a tick for each series, only later values are judged, each from the values before it alone.
         """
-        adjusted, limit = without_seasons(panel, self.shapes).values, self.limit[panel.series]
-        first = panel.start if judged is None else judged
-        excess = _excess(adjusted, panel.start, first, panel.stop, limit, self.lags, judged is not None)
-        cells = np.flatnonzero(excess)
-        if judged is None:  # many outliers are a habit of the series
-            row = np.searchsorted(panel.start, cells, "right") - 1
-            cells = cells[np.bincount(row)[row] <= 2 + panel.lengths[row] / 30]
-        return cells, panel.values[cells] - excess[cells]
+        found = []
+
+        def judge(batch: Batch) -> None:
+            runs, first, adjusted = batch.runs, batch.bounds[:-1], self.shapes.remove(batch).values
+            if after is not None:
+                first = np.maximum(batch.stop - runs.origin + after[runs.series], first)
+            excess = _excess(adjusted, batch.bounds, first, self.limit[runs.series], self.lags, after is not None)
+            cells = np.flatnonzero(excess != 0)
+            run = np.searchsorted(batch.bounds, cells, "right") - 1
+            # Many outliers are a habit of the series.
+            rare = (np.bincount(run)[run] <= 2 + runs.lengths[run] / 30) | (after is not None)
+            found.append(((cells + (runs.stop - batch.stop)[run])[rare], (batch.values[cells] - excess[cells])[rare]))
+
+        in_batches(panel, judge)
+        cells, ordinary = map(np.concatenate, zip(*found, strict=True))
+        return np.sort(cells), ordinary[np.argsort(cells)]
 
 
 @kernel
-def _limits(values: Floats, raw: Floats, start: Ints, stop: Ints) -> Floats:
+def _limits(values: Floats, raw: Floats, bounds: Ints) -> Floats:
     """How far a value must stray to be an outlier. Infinite for short series and for those with many zeros."""
-    limits = np.full(len(start), np.inf)
-    for row in range(len(start)):
-        series, seen, zeros, moves = values[start[row] : stop[row]], 0, 0, 0
+    limits = np.empty(len(bounds) - 1)
+    for row in range(len(limits)):
+        series, seen, zeros, moves = values[bounds[row] : bounds[row + 1]], 0, 0, 0
         total, low, finest, previous = 0.0, np.inf, np.inf, np.nan
-        for value in raw[start[row] : stop[row]]:
+        for value in raw[bounds[row] : bounds[row + 1]]:
             if not np.isnan(value):
                 seen, zeros, total, low = seen + 1, zeros + (value == 0), total + abs(value), min(low, value)
                 if abs(value - previous) > 0:
@@ -99,6 +111,7 @@ def _limits(values: Floats, raw: Floats, start: Ints, stop: Ints) -> Floats:
                     usual, kept = usual + bend, kept + 1
             usual /= kept
         if seen < _SHORTEST or zeros > seen / 5 or not kept:
+            limits[row] = np.inf
             continue
         limit = max(_LIMIT * usual * (1 + 16 / kept), 2.5 * finest if moves > 4 else 0.0, 1e-9 * total / seen)
         # Amounts that vary by as much as their mean, such as rain, have a long upper tail by nature.
@@ -107,13 +120,13 @@ def _limits(values: Floats, raw: Floats, start: Ints, stop: Ints) -> Floats:
 
 
 @kernel
-def _excess(values: Floats, start: Ints, first: Ints, stop: Ints, limits: Floats, lags: Ints, causal: bool) -> Floats:
+def _excess(values: Floats, bounds: Ints, first: Ints, limits: Floats, lags: Ints, causal: bool) -> Floats:
     """For each outlier, its distance from its neighbours' median; zero for every other cell."""
     result = np.zeros(len(values))
-    for row in range(len(start)):
-        low = start[row]
-        for cell in range(first[row], stop[row]):
-            high = cell + 1 if causal else stop[row]
+    for row in range(len(limits)):
+        low = bounds[row]
+        for cell in range(first[row], bounds[row + 1]):
+            high = cell + 1 if causal else bounds[row + 1]
             before = values[cell - 1] if cell > low else np.nan
             after = values[cell + 1] if cell + 1 < high else np.nan
             if abs(values[cell] - before) <= limits[row] and not abs(values[cell] - after) > limits[row]:

@@ -1,18 +1,22 @@
 """Confirm on the data the seasons that the frequency suggests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from tsforecast.core.arrays import Floats, finite_mean, spread
 from tsforecast.core.panel import Panel
+from tsforecast.tables.dataset import checked_periods
+
+Periods = float | Sequence[float] | None
 
 _SAMPLED_SERIES = 60
 _SHARE_OF_SERIES = 0.05
 _SIGNIFICANCE = 0.001
 _MOST_CYCLES = 100
 _BINS = 12
-LONG_PERIOD = 400  # past this, or if not whole, a season is a smooth curve rather than a value for each position
+_LONGEST_EXACT = 2016  # a week of five-minute steps
+_LONGEST_REPEAT = 400
 
 
 def confirmed_periods(panel: Panel) -> tuple[float, ...]:
@@ -21,6 +25,24 @@ def confirmed_periods(panel: Panel) -> tuple[float, ...]:
     Times that are plain numbers suggest none, so there the strongest repeat in the data is the candidate.
     """
     return tuple(_confirm(panel))
+
+
+def candidate_periods(panel: Panel, period: Periods) -> tuple[float, ...]:
+    """A model's own periods or else the panel's, shortest first, if any series has two of them.
+
+    Only curves need confirming, where each series shrinks away a short season that it does not show.
+    """
+    if (periods := checked_periods(period)) is None:
+        periods = tuple(p for p in panel.periods if not is_curve(panel, p))
+        if not panel.axis.is_dated or periods != panel.periods:
+            periods += confirmed_periods(panel)
+    return tuple(sorted({p for p in periods if 2 * round(p) <= panel.lengths.max()}))
+
+
+def is_curve(panel: Panel, period: float) -> bool:
+    """Whether a season is a smooth curve, since its positions do not recur exactly or are too many to learn."""
+    is_year = period > 200 and round(period * (panel.axis.rule.days or 1)) in (364, 365, 366)
+    return is_year or period % 1 > 0 or period > _LONGEST_EXACT
 
 
 def scaling_period(panel: Panel) -> int:
@@ -78,10 +100,10 @@ def _recurs(values: Floats, period: int) -> bool:
 
 def _strongest_repeat(series: list[Floats]) -> tuple[float, ...]:
     """The first lag whose autocorrelation, after a straight line is removed, peaks nearly as high as any."""
-    longest = min(int(np.median([len(values) for values in series])) // 3, LONG_PERIOD)
+    longest = min(int(np.median([len(values) for values in series])) // 3, _LONGEST_REPEAT)
     total = np.zeros(longest + 2)
     for values in series:
-        values = values[-20 * LONG_PERIOD :]
+        values = values[-20 * _LONGEST_REPEAT :]
         time = np.arange(len(values))
         seen = ~np.isnan(values)
         if seen.sum() < 3:

@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 
 from tsforecast.core.arrays import Floats, Ints
+from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.compiled import kernel
 from tsforecast.core.errors import listing
 from tsforecast.core.panel import Panel
+from tsforecast.features.seasons import confirmed_periods
+from tsforecast.features.shapes import Shapes
+from tsforecast.models.alphas import check_weights, likelihoods
 from tsforecast.models.base import Forecaster
-from tsforecast.models.batches import Batch, check_weights, fit_in_batches, likelihoods, predict_in_batches
 
 _METHODS = ("aggregate", "croston", "tsb")
 _WIDEST_BUCKET = 4  # wider ones are too slow to see demand change
@@ -17,12 +20,13 @@ _ALPHAS = np.linspace(0.03, 0.33, 6)
 
 
 class Intermittent(Forecaster):
-    """The mean demand a step, held flat. Missing values are skipped.
+    """The mean demand a step. Missing values are skipped.
 
     `method` is one of:
 
     - "aggregate": smooth the demand in buckets of each width up to the mean interval between demands (at most 4),
-      and average the results (Petropoulos and Kourentzes 2015);
+      and average the results (Petropoulos and Kourentzes 2015). It keeps any season that the data shows, while the
+      other methods are flat;
     - "croston": the smoothed size of demands over the smoothed interval between them (Croston 1972);
     - "tsb": the smoothed size times the smoothed chance of a demand, which fades when demand stops (Teunter, Syntetos
       and Babai 2011).
@@ -42,35 +46,47 @@ class Intermittent(Forecaster):
             raise ValueError(f"method= must be one of {listing(_METHODS)}, not {self.method!r}.")
         check_weights(alpha=self.alpha)
         self.alpha_, self.interval_ = np.full((2, panel.n_series), np.nan)
-        fit_in_batches(panel, self._fit_batch)
+        periods = self._once("periods", lambda: confirmed_periods(panel)) if self.method == "aggregate" else ()
+        self.shapes_ = Shapes(panel, periods)
+        in_batches(panel, self._fit_batch)
 
     def _fit_batch(self, batch: Batch) -> None:
         first, n = batch.bounds[:-1], batch.rows.observations
         demands = np.add.reduceat(np.abs(batch.values) > 0, first, dtype=np.int64)
         self.interval_[batch.series] = n / np.maximum(demands, 1)
         alphas = _ALPHAS if self.alpha is None else np.array([self.alpha], float)
-        loss = np.empty((len(first), len(alphas)))
+        self.shapes_.learn(batch, relative=True)
+        factors, loss = self._factors(batch), np.empty((len(first), len(alphas)))
         for column, alpha in enumerate(alphas):
-            errors = batch.values - np.roll(self._rates(batch, np.full(len(first), alpha)), 1)
+            errors = batch.values - factors * np.roll(self._rates(batch, factors, np.full(len(first), alpha)), 1)
             errors[first] = 0
             loss[:, column] = np.add.reduceat(np.nan_to_num(errors) ** 2, first)
         weights = likelihoods(loss, n)
         self.alpha_[batch.series] = (weights * alphas).sum(axis=1)
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
-        return predict_in_batches(
-            panel, horizon, lambda batch: self._rates(batch, self.alpha_[batch.series])[batch.stop - 1, None]
-        )
+        def predict(batch: Batch) -> Floats:
+            rates = self._rates(batch, self._factors(batch), self.alpha_[batch.series])[batch.stop - 1]
+            return self.shapes_.restore(batch, np.tile(rates[:, None], horizon))
 
-    def _rates(self, batch: Batch, alphas: Floats) -> Floats:
-        """The demand rate after each cell."""
+        return predict_in_batches(panel, horizon, predict)
+
+    def _factors(self, batch: Batch) -> Floats:
+        return 1 / self.shapes_.remove(batch.with_values(np.ones(len(batch.values)))).values
+
+    def _rates(self, batch: Batch, factors: Floats, alphas: Floats) -> Floats:
+        """The demand rate after each cell, for a seasonal factor of 1."""
         seen = ~np.isnan(batch.values)
         before = np.append(0, np.cumsum(seen))
         values, bounds = batch.values[seen], before[batch.bounds]
         if self.method == "aggregate":
             widest = np.minimum(self.interval_[batch.series].round(), _WIDEST_BUCKET).astype(np.int64)
-            return _aggregate(values, bounds, widest, alphas)[before[1:] - 1]
-        return _size_and_frequency(values, bounds, alphas, self.method == "tsb")[before[1:] - 1]
+            rates = _aggregate(values, bounds, widest, alphas)
+            if self.shapes_.periods:  # dividing each demand by its factor would blow up those out of season
+                rates /= _aggregate(factors[seen], bounds, widest, alphas)
+        else:
+            rates = _size_and_frequency(values, bounds, alphas, self.method == "tsb")
+        return rates[before[1:] - 1]
 
     def _learnt(self) -> dict[str, Any]:
         return (

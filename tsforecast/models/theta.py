@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from tsforecast.core.arrays import Floats, Ints, ratio
+from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.compiled import kernel
 from tsforecast.core.panel import Panel
+from tsforecast.features.seasons import Periods, candidate_periods
+from tsforecast.models.adjustment import Adjustment
+from tsforecast.models.alphas import check_weights, likelihoods
 from tsforecast.models.base import Forecaster
-from tsforecast.models.batches import Batch, check_weights, fit_in_batches, likelihoods, predict_in_batches
-from tsforecast.models.shapes import Adjustment, Periods, periods_for, spell
 
 _ALPHAS = np.linspace(0.1, 1, 16)
 _USUAL_DRIFT, _USUAL_WEIGHT = 0.75, 4  # a prior on the share of the slope that goes on, and its weight
@@ -40,9 +42,13 @@ class Theta(Forecaster):
         return 3
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        self.adjustment_ = Adjustment(self._once("periods", lambda: periods_for(self.period, panel)), panel.n_series)
+        periods = self._once("periods", lambda: candidate_periods(panel, self.period))
+        self.adjustment_ = Adjustment(
+            panel, periods, self.theta is None and self.alpha is None, max(periods, default=1)
+        )
         self.alpha_, self.drift_ = np.full((2, panel.n_series), np.nan)
-        fit_in_batches(panel, self._fit_batch)
+        in_batches(panel, self._fit_batch)
+        self.adjustment_.describe(self.name, panel)
 
     def _fit_batch(self, batch: Batch) -> None:
         alphas = _ALPHAS if self.alpha is None else np.array([self.alpha], float)
@@ -63,7 +69,7 @@ class Theta(Forecaster):
         def predict(batch: Batch) -> Floats:
             level, slope, lag = _smooth(self.adjustment_.remove(batch), self.alpha_[batch.series, None])[0][..., None]
             drift = self.drift_[batch.rows.series, None] * slope
-            return self.adjustment_.restore(batch.rows, level + drift * (lag + np.arange(horizon)))
+            return self.adjustment_.restore(batch, level + drift * (lag + np.arange(horizon)))
 
         return predict_in_batches(panel, horizon, predict)
 
@@ -71,14 +77,10 @@ class Theta(Forecaster):
         if not self.has_state_.any():
             return {}
         theta = np.where(self.drift_ >= 1, np.inf, ratio(1, 1 - self.drift_))
-        season = np.where(self.adjustment_.relative, "multiplicative", "additive")
-        periods = self.adjustment_.periods
-        return {
-            "alpha": self.alpha_,
-            "theta": theta,
-            "season": season if periods else "none",
-            "periods": spell(periods),
-        }
+        shapes = self.adjustment_.shapes
+        season = np.where(shapes.relative, "multiplicative", "additive") if shapes.periods else "none"
+        periods = ", ".join(f"{period:g}" for period in shapes.periods)
+        return {"alpha": self.alpha_, "theta": theta, "season": season, "periods": periods}
 
 
 def _smooth(batch: Batch, alphas: Floats) -> tuple[Floats, Floats]:

@@ -183,7 +183,7 @@ def _build(
         panel,
         target=str(columns.target),
         labels=labels,
-        given_periods=_periods(options.get("period")),
+        given_periods=checked_periods(options.get("period")),
         classes=() if classes is None else tuple(classes),
     )
     table_cells = cells
@@ -193,7 +193,7 @@ def _build(
     dataset = Dataset(panel, table, table_cells, columns, ids, categories, options, reach)
     if axis.is_dated and options.get("freq") is None:
         note(f"The step is {axis.frequency}.")
-    layout.describe_gaps(panel, cells, has_future=bool(columns.known))
+    layout.describe_gaps(panel, cells, forecasting=reach > 0, has_future=bool(columns.known))
     return replace(dataset, panel=covariates.attach(dataset, place))
 
 
@@ -234,7 +234,8 @@ def _repeat_advice(source: Any, table: pd.DataFrame, columns: Columns, repeats: 
     return "Drop or add up the repeats, or pass id= if they are different series."
 
 
-def _periods(period: Any) -> tuple[float, ...] | None:
+def checked_periods(period: Any) -> tuple[float, ...] | None:
+    """A `period=` argument as seasons, shortest first."""
     if period is None:
         return None
     periods = np.atleast_1d(period)

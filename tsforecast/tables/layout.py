@@ -38,8 +38,8 @@ def lay_out(
     return Panel(flat, present, bounds[present], bounds[present] + lengths[present], bounds, first_tick, axis), cells
 
 
-def describe_gaps(panel: Panel, cells: Ints, has_future: bool) -> None:
-    """Note the gaps, and empty rows at the end unless they are there to hold future covariates."""
+def describe_gaps(panel: Panel, cells: Ints, forecasting: bool, has_future: bool) -> None:
+    """Note the gaps and, if forecasting, empty rows at the end unless they are there to hold future covariates."""
     if not panel.has_gaps:
         return
     gaps = panel.lengths - panel.observations
@@ -48,11 +48,11 @@ def describe_gaps(panel: Panel, cells: Ints, has_future: bool) -> None:
         offset = np.isnan(panel.values[panel.start[row[0]] :]).argmax()
         first = spell(panel.axis.times(panel.first_tick[panel.series[row]] + offset, panel.series[row])[0])
         note(
-            f"Missing values in {panel.name(gaps > 0)}: {count(int(gaps.sum()), 'step')}, the first at {first}. "
-            "Gaps keep their place in time, are filled only from earlier values, and are never scored."
+            f"Missing values in {panel.name(gaps > 0)}: {count(int(gaps.sum()), 'step')}, the first at {first}."
+            + " Gaps keep their place in time, are filled only from earlier values, and are never scored." * forecasting
         )
     has_row = np.zeros(len(panel.values) + 1, bool)
     has_row[cells[cells >= 0]] = True
     trailing = has_row[panel.stop] & (panel.stop < panel.bounds[panel.series + 1])
-    if trailing.any() and not has_future:
+    if trailing.any() and forecasting and not has_future:
         note(f"Empty rows follow the last value of {panel.name(trailing)}; the forecast starts right after that value.")

@@ -56,8 +56,6 @@ def decompose(
         parts = [_in_units(part, panel.values[a:b]) for part, a, b in zip(parts, panel.start, panel.stop, strict=True)]
     is_plain = isinstance(data, pd.Series) or np.ndim(data) == 1
     index = data.index if isinstance(data, pd.Series | pd.DataFrame) else dataset.table.index
-    # Here gaps are bridged from both sides and nothing is forecast, so what the loader says of them does not hold.
-    notes = [sentence.partition(" Gaps keep")[0] for sentence in notes if not sentence.startswith("Empty rows follow")]
     return Decomposition(dataset, parts, periods, notes, index, keyed=not is_plain)
 
 

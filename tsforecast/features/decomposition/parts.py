@@ -8,9 +8,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tsforecast.core.arrays import Floats
+from tsforecast.core.batches import Batch
 from tsforecast.core.panel import Panel
 from tsforecast.core.steps import YEAR_DAYS
-from tsforecast.features.shapes import Shape, fit_shapes, is_curve, without_seasons
+from tsforecast.features.seasons import is_curve
+from tsforecast.features.shapes import Shapes, is_cycle
 
 Band = tuple[float, float] | Literal["auto"] | None
 
@@ -52,7 +54,8 @@ def split(panel: Panel, row: int, periods: tuple[float, ...], cycle: Band = "aut
         axis=replace(panel.axis, phase=panel.axis.phase[series]),
     )
     if panel.given_periods is None and any(is_curve(alone, period) for period in periods):
-        periods = tuple(shape.period for shape in _fixed_shapes(alone, periods) if not _is_cycle(alone, shape))
+        shapes = zip(periods, _fixed_shapes(alone, periods).tables, strict=True)
+        periods = tuple(period for period, table in shapes if not (is_curve(alone, period) and is_cycle(table)[0]))
     band = _default_band(alone, periods) if cycle == "auto" else cycle
     parts = _split(alone, periods, band)
     for _ in range(_ROBUST_ROUNDS if robust else 0):
@@ -63,12 +66,6 @@ def split(panel: Panel, row: int, periods: tuple[float, ...], cycle: Band = "aut
             break
         parts = _split(alone.with_values(np.where(size > limit, np.nan, parts.observed)), periods, band)
     return parts._replace(observed=observed)
-
-
-def _is_cycle(row: Panel, shape: Shape) -> bool:
-    """A 90-day cycle recurs every year too. It shows as a yearly curve with next to nothing in its slowest waves."""
-    waves = np.abs(np.fft.rfft(shape.table[0]))[1:]
-    return is_curve(row, shape.period) and waves[:2].max() < 0.35 * waves.max()
 
 
 def _default_band(row: Panel, periods: tuple[float, ...]) -> tuple[float, float] | None:
@@ -85,7 +82,8 @@ def _split(row: Panel, periods: tuple[float, ...], band: tuple[float, float] | N
 
     values, seen = row.values, np.flatnonzero(~np.isnan(row.values))
     # Fixed shapes follow the clock through holidays and clock changes, and bridge gaps; STL adds how they change.
-    seasons = {shape.period: shape.at(row, row.first_tick, row.lengths) for shape in _fixed_shapes(row, periods)}
+    shapes, blank = _fixed_shapes(row, periods), Batch.of(row).with_values(np.zeros(len(values)))
+    seasons = {period: -shapes.remove(blank, only=period).values for period in periods}
     rest = np.interp(np.arange(len(values)), seen, (values - sum(seasons.values()))[seen])
     changing = [period for period in periods if not is_curve(row, period) and len(values) >= _CHANGING_SEASON * period]
     for period, change in zip(changing, _stl(rest - rest[0], changing), strict=True):
@@ -93,16 +91,18 @@ def _split(row: Panel, periods: tuple[float, ...], band: tuple[float, float] | N
     return Parts(values, *trend_and_cycle(values - sum(seasons.values()), band), seasons, band)
 
 
-def _fixed_shapes(row: Panel, periods: tuple[float, ...]) -> list[Shape]:
+def _fixed_shapes(row: Panel, periods: tuple[float, ...]) -> Shapes:
     """Found again without a first guess at the trend, whose bends would otherwise pass for part of a long season."""
+    shapes = Shapes(row, periods)
     if not periods:
-        return []
+        return shapes
     time, seen = np.arange(len(row.values)), np.flatnonzero(~np.isnan(row.values))
-    row = row.with_values(row.values - row.values[seen[0]]).with_rows(row.series, seen[:1], row.stop)
-    shapes, bends = fit_shapes(row, periods), min(int(len(seen) / periods[-1]) + 1, 5)
+    batch, bends = Batch.of(row), min(int(len(seen) / periods[-1]) + 1, 5)
+    values, trend = row.values - row.values[seen[0]], np.zeros(len(time))
     for _ in range(2):
-        trend = np.polynomial.Legendre.fit(seen, without_seasons(row, shapes).values[seen], bends)(time)
-        shapes = fit_shapes(row.with_values(row.values - trend), periods)
+        adjusted = shapes.learn(batch.with_values(values - trend)).values + trend
+        trend = np.polynomial.Legendre.fit(seen, adjusted[seen], bends)(time)
+    shapes.learn(batch.with_values(values - trend))
     return shapes
 
 

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from tsforecast.core.arrays import Floats, Ints
-from tsforecast.core.compiled import in_chunks
+from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.limits import whole_number
+from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import confirmed_periods
+from tsforecast.models.adjustment import Adjustment
 from tsforecast.models.arima.filters import (
     AR,
     CONSTANT,
@@ -31,7 +33,8 @@ _LONGEST_LAGGED_PERIOD = 52
 _HARMONICS = 10
 _MOST_TERMS = 50
 _LONGEST_LAG = 1_100
-_CELLS_A_CHUNK = 5_000
+_COST = 20  # of a cell, beside exponential smoothing
+_MOST_FITTED = 50_000  # values of a series, when orders are searched: more would only take longer
 
 
 class ARIMA(Forecaster):
@@ -164,41 +167,51 @@ class ARIMA(Forecaster):
         return design
 
     def _fit(self, panel: Panel, horizon: int) -> None:
+        searches = self.order is None
+        panel = panel.recent(_MOST_FITTED) if searches else panel
+        # A covariate may explain what looks like a wild value or growth.
+        self.adjustment_ = Adjustment(panel, (), searches and not self.known_names_, self.low_[PERIOD])
         if self.coefficients is not None:
             self.fit_ = Fit._make(np.repeat(field, panel.n_series, axis=0) for field in self.given_)
             return
         self.fit_ = self._blank(panel.n_series)
         cycles = np.repeat(self.smooth_periods_, [2 * _harmonics(period) for period in self.smooth_periods_])
-        observations = panel.observations
 
-        def work(first: int, last: int) -> None:
-            for row in range(first, last):
-                values = panel.values[panel.start[row] : panel.stop[row]]
-                design = self._design(panel, row, len(values))
-                design[len(self.known_names_) :][observations[row] < 2 * cycles] = 0  # not yet seen to repeat
-                fit = Fit._make(field[panel.series[row]] for field in self.fit_)
-                select(values, design, len(cycles), self.low_, self.high_, fit)
+        def work(batch: Batch) -> None:
+            observations = batch.runs.observations
+            for run, values in enumerate(np.split(self.adjustment_.learn(batch).values, batch.bounds[1:-1])):
+                design = self._design(batch.runs, run, len(values))
+                design[len(self.known_names_) :][observations[run] < 2 * cycles] = 0  # not yet seen to repeat
+                select(values, design, len(cycles), self.low_, self.high_, self._fit_of(batch.series[run]))
 
-        in_chunks(work, len(panel), _chunk_size(panel))
+        in_batches(panel, work, _COST)
+        self.adjustment_.describe(self.name, panel)
+        if not (self.high_[[CONSTANT, DIFFERENCES, SEASONAL_DIFFERENCES]].any() or self.known_names_):
+            moments = panel.moments()
+            if (far := (moments.low > 0) | (moments.high < 0)).any():
+                note(
+                    f"With no constant and no difference, arima pulls {panel.name(far)} toward zero, where it has "
+                    "never been. Allow a constant or a difference."
+                )
+
+    def _fit_of(self, series: int) -> Fit:
+        return Fit._make(field[series] for field in self.fit_)
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
-        result, edges = np.zeros((len(panel), horizon)), panel.runs()
-
-        def work(first: int, last: int) -> None:
-            for run in range(first, last):
-                row, rows = edges[run], slice(edges[run], edges[run + 1])
-                fit = Fit._make(field[panel.series[row]] for field in self.fit_)
-                stops = panel.stop[rows] - panel.start[row]
-                errors = panel.values[panel.start[row] :][: stops[-1]].copy()
+        def predict(batch: Batch) -> Floats:
+            result = np.zeros((len(batch.rows), horizon))
+            for run, errors in enumerate(np.split(self.adjustment_.remove(batch).values, batch.bounds[1:-1])):
+                fit, rows = self._fit_of(batch.series[run]), slice(batch.edges[run], batch.edges[run + 1])
+                stops = batch.stop[rows] - batch.bounds[run]
                 if fit.slopes.any():
-                    design = self._design(panel, row, len(errors) + horizon).T
+                    design = self._design(batch.runs, run, len(errors) + horizon).T
                     regression = (np.where(np.isnan(design), fit.centres, design) * fit.slopes).sum(axis=1)
-                    errors -= regression[: len(errors)]
+                    errors = errors - regression[: len(errors)]
                     result[rows] = regression[stops[:, None] + np.arange(horizon)]
                 add_forecasts(errors, stops, fit.forms, fit.terms, fit.constants, fit.weights, result[rows])
+            return self.adjustment_.restore(batch, result)
 
-        in_chunks(work, len(edges) - 1, _chunk_size(panel))
-        return result
+        return predict_in_batches(panel, horizon, predict, _COST)
 
     def _learnt(self) -> dict[str, Any]:
         """The best candidate of each series, and its weight in the forecast."""
@@ -229,7 +242,3 @@ def _three(name: str, order: Any) -> Ints:
 
 def _harmonics(period: float) -> int:
     return min(int(np.ceil(period / 2)) - 1, _HARMONICS)
-
-
-def _chunk_size(panel: Panel) -> int:
-    return max(_CELLS_A_CHUNK // int(panel.lengths.mean()), 1)

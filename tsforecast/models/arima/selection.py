@@ -57,7 +57,9 @@ def select(values: Floats, design: Floats, waves: int, low: Ints, high: Ints, fi
     series, scale = _standardised(values - centre)
     if len(design):
         slopes = _slopes(series, design, waves, _STAND_IN, np.ones((4, width)))
-    low, high = _settle_differencing((series - slopes @ design)[recent], low, high)
+    # With no constant, only a difference can hold a level that is far from zero.
+    adrift = not high[CONSTANT] and np.fmin.reduce(values) * np.fmax.reduce(values) > 0
+    low, high = _settle_differencing((series - slopes @ design)[recent], low, high, adrift)
     differenced = low[DIFFERENCES] + low[SEASONAL_DIFFERENCES] > 0
     if not (differenced or high[CONSTANT]):  # nothing absorbs a shift, so the centring is undone
         series, design = series + centre / scale, design + (fit.centres / scales)[:, None]
@@ -91,7 +93,7 @@ def _standardised(values: Floats) -> tuple[Floats, Floats]:
     return np.rint(values / scale * 2.0**32) / 2.0**32, scale[..., 0]
 
 
-def _settle_differencing(values: Floats, low: Ints, high: Ints) -> tuple[Ints, Ints]:
+def _settle_differencing(values: Floats, low: Ints, high: Ints, adrift: bool) -> tuple[Ints, Ints]:
     """Narrow the bounds to one choice of differences, and to what that and the series' length allow."""
     low, high, period = low.copy(), high.copy(), int(low[PERIOD])
     if low[SEASONAL_DIFFERENCES] < high[SEASONAL_DIFFERENCES]:
@@ -103,7 +105,7 @@ def _settle_differencing(values: Floats, low: Ints, high: Ints) -> tuple[Ints, I
         values, times = difference(values, period, seasonal), 0
         while times + seasonal < 2 and kpss(values) > _KPSS_LIMITS[times + seasonal]:
             values, times = difference(values, 1, 1), times + 1
-        low[DIFFERENCES] = high[DIFFERENCES] = times
+        low[DIFFERENCES] = high[DIFFERENCES] = max(times, adrift and not seasonal)
     if low[CONSTANT] < high[CONSTANT]:
         degree = low[DIFFERENCES] + seasonal
         drifts = degree == 1 and (low[AR] < high[AR] or low[MA] < high[MA])

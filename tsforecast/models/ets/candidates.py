@@ -1,6 +1,6 @@
 """The candidates that ETS considers: a fixed grid to average over, or a search within a named form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
@@ -23,6 +23,7 @@ from tsforecast.models.ets.recursion import (
 
 LONG_HISTORY = 200  # with fewer values, errors that fade cannot be told from a level that wanders
 
+_SLOW_SEASON = 24
 _ALPHAS = (0.02, 0.08, 0.16, 0.27, 0.4, 0.55, 0.75, 0.98)
 _GAMMAS = (0, 0.1, 0.25, 0.5)  # as shares of 1 - alpha
 # (beta / alpha, phi, start): no trend, two steady drifts, then trends that adapt ever faster and fade ever sooner.
@@ -35,8 +36,9 @@ _SLOW_GAMMAS = (0.04, 0.1, 0.2, 0.35)
 _DELTAS = (0, 0.04, 0.12, 0.3)
 
 
-def grid(seasons: int, long: bool) -> Floats:
-    """(candidates, SETTINGS), a whole number of blocks, for data with 0, 1 or 2 seasons that adapt."""
+def grid(periods: Sequence[float], long: bool) -> Floats:
+    """(candidates, SETTINGS), a whole number of blocks, for data with up to two seasons that adapt."""
+    seasons = len(periods)
     kinds = (ADDITIVE, MULTIPLICATIVE) if seasons else ()
     rows: list[tuple[float, ...]] = []
     if seasons < 2:  # within a day, a quick level wins one step ahead and is far off after a few
@@ -54,7 +56,9 @@ def grid(seasons: int, long: bool) -> Floats:
             ]
             for start, rho, alpha in product((0, 1), _RHOS, _SLOW_ALPHAS)
         ]
-    return np.array(rows, float)
+    # One step ahead a level can follow a slow season, so the fit cannot tell that it is needed.
+    is_slow = max(periods, default=0) > _SLOW_SEASON
+    return np.array([row for row in rows if row[SEASON] != NO_SEASON or not is_slow], float)
 
 
 def draw(candidates: Floats, deviance: Floats, errors: Ints, positions: int) -> Ints:

@@ -5,11 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints, ratio
+from tsforecast.core.arrays import Floats, Ints
+from tsforecast.core.batches import Batch, in_batches, predict_in_batches
+from tsforecast.core.compiled import kernel
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
+from tsforecast.features.seasons import Periods, candidate_periods, is_curve
+from tsforecast.features.shapes import FADING, Shapes, places
+from tsforecast.models.adjustment import Adjustment
+from tsforecast.models.alphas import check_weights
 from tsforecast.models.base import Forecaster
-from tsforecast.models.batches import Batch, check_weights, fit_in_batches, predict_in_batches
 from tsforecast.models.ets.candidates import LONG_HISTORY, draw, grid, search
 from tsforecast.models.ets.recursion import (
     ADDITIVE,
@@ -26,9 +31,9 @@ from tsforecast.models.ets.recursion import (
     START,
     smooth,
 )
-from tsforecast.models.shapes import Adjustment, Periods, is_curve, learn_shapes, periods_for, spell
 
 _UNSTABLE, _BARRED = 1e30, 1e40  # deviances
+_MOST_FITTED = 50_000  # values of a series, or ten periods: more would only take longer
 
 
 class ETS(Forecaster):
@@ -39,7 +44,8 @@ class ETS(Forecaster):
     in their state-space meaning, are used if given and otherwise chosen by maximum likelihood.
 
     `period` is one or more season lengths, or 1 for none; by default they are found. Up to two whole periods adapt
-    (one in a named form). Others, such as a year of days or weeks, are a fixed curve. Missing values are skipped.
+    (one in a named form). Others, such as a year of days or weeks, are a fixed curve. Missing values are skipped. With
+    no `form`, so is a lone wild value, and steady percentage growth goes on.
 
     >>> ETS("ANN", alpha=0.5).fit([1, 2, 3, 4], horizon=1).predict().to_frame()["forecast"].tolist()
     [3.125]
@@ -86,33 +92,31 @@ class ETS(Forecaster):
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         seasonless = self.form and self.form[-1] == "N"
-        periods = () if seasonless else self._once("periods", lambda: periods_for(self.period, panel))
-        self.periods_ = [p for p in periods if not is_curve(p)][: 1 if self.form else 2]
-        self.adjustment_ = Adjustment([p for p in periods if p not in self.periods_], panel.n_series)
-        # The shorter and the main season's start, for each kind of season. An absent one is a single flat position.
-        self.shapes_ = [np.zeros((panel.n_series, 3, int(p))) for p in [1.0, 1.0, *self.periods_][-2:]]
-        for shape in self.shapes_:
-            shape[:, MULTIPLICATIVE] = 1
+        periods = () if seasonless else self._once("periods", lambda: candidate_periods(panel, self.period))
+        longest = max(periods, default=1)
+        panel = panel.recent(max(_MOST_FITTED, 10 * round(longest)))
+        self.periods_ = [p for p in periods if not is_curve(panel, p)][: 1 if self.form else 2]
+        self.adjustment_ = Adjustment(panel, [p for p in periods if p not in self.periods_], not self.form, longest)
+        # Where the seasons that adapt start from.
+        self.terms_, self.shares_ = (Shapes(panel, self.periods_, FADING) for _ in range(2))
         self.slope_ = np.zeros(panel.n_series)
         # Each series forecasts with the mean of its chosen candidates. In a named form it has one of its own.
         self.chosen_ = np.zeros((panel.n_series, LANES), np.int32)
         if self.form is None:
-            self.candidates_ = grid(len(self.periods_), self._once("long", lambda: panel.lengths.max() > LONG_HISTORY))
+            self.candidates_ = grid(self.periods_, self._once("long", lambda: panel.lengths.max() > LONG_HISTORY))
         else:
             self.candidates_ = np.zeros((panel.n_series, SETTINGS))
             if self.form[-1] != "N" and not periods:
                 note(f"ets has no season to fit {self.form} with. It needs two full cycles; period= sets their length.")
             if "M" in self.form and (barred := panel.moments().low <= 0).any():
                 note(f"ets is additive for {panel.name(barred)}, since {self.form} needs values above zero.")
-        fit_in_batches(panel, self._fit_batch)
+        in_batches(panel, self._fit_batch)
+        self.adjustment_.describe(self.name, panel)
 
     def _fit_batch(self, batch: Batch) -> None:
         batch = self.adjustment_.learn(batch)
-        for kind in (MULTIPLICATIVE, ADDITIVE):
-            shapes, adjusted = learn_shapes(batch, self.periods_, kind == MULTIPLICATIVE)
-            for kept, shape in zip(self.shapes_[::-1], shapes[::-1], strict=False):
-                kept[batch.series, kind] = shape
-        self.slope_[batch.series] = _slopes(batch._replace(values=adjusted))
+        self.shares_.learn(batch, relative=True)
+        self.slope_[batch.series] = _slopes(self.terms_.learn(batch).values, batch.bounds)
         if self.form is None:
             deviance = self._deviance(batch, self.candidates_[None])
             positions = int(self.periods_[0]) if self.periods_ else 0
@@ -146,7 +150,7 @@ class ETS(Forecaster):
         def predict(batch: Batch) -> Floats:
             settings = self.candidates_[self.chosen_[batch.series]]
             forecasts = self._smooth(self.adjustment_.remove(batch), settings, horizon)[0]
-            return self.adjustment_.restore(batch.rows, forecasts)
+            return self.adjustment_.restore(batch, forecasts)
 
         return predict_in_batches(panel, horizon, predict)
 
@@ -155,9 +159,12 @@ class ETS(Forecaster):
         forecasts, scores = np.zeros((len(batch.rows), horizon)), np.empty((len(batch.series), 3, settings.shape[1]))
         by_lane = settings.reshape(len(settings), -1, LANES, SETTINGS).swapaxes(2, 3)
         blocks = np.ascontiguousarray(by_lane).reshape(len(settings), -1, SETTINGS * LANES)
-        short, main = (shape[batch.series] for shape in self.shapes_)
-        runs = batch.values, batch.ticks, batch.bounds, batch.edges, batch.stop
-        smooth(*runs, blocks, self.slope_[batch.series], main, short, self.form is None, forecasts, scores)
+        at, starts = np.zeros((2, len(batch.ticks)), np.int64), [np.zeros((3, len(batch.series), 1))] * 2
+        for i in range(-len(self.periods_), 0):  # the shorter season and the main one; an absent one is flat
+            terms, shares = (shapes.tables[i][batch.series] for shapes in (self.terms_, self.shares_))
+            at[i], starts[i] = places(batch, self.periods_[i]), np.stack([0 * terms, terms, shares])
+        runs = batch.values, batch.bounds, batch.edges, batch.stop, at, batch.offset
+        smooth(*runs, blocks, self.slope_[batch.series], *starts, self.form is None, forecasts, scores)
         return forecasts, scores
 
     def _learnt(self) -> dict[str, Any]:
@@ -171,12 +178,15 @@ class ETS(Forecaster):
             votes = [(kinds == kind)[self.chosen_].sum(axis=1) for kind in range(len(names))]
             return np.where(self.has_state_, np.array(names)[np.argmax(votes, axis=0)], "none")
 
+        periods = sorted([*self.periods_, *self.adjustment_.shapes.periods])
         means = {"alpha": ALPHA, "beta": BETA, "gamma": GAMMA, "phi": PHI}
         means |= {name: at for name, at in {"delta": DELTA, "rho": RHO}.items() if candidates[:, at].any()}
         return {
             "trend": commonest(trend, ["none", "additive", "damped"]),
             "season": commonest(candidates[:, SEASON], ["none", "additive", "multiplicative"]),
-            "periods": spell([*self.periods_, *self.adjustment_.periods]),
+            "periods": ", ".join(
+                f"{period:g}" for period in sorted([*self.periods_, *self.adjustment_.shapes.periods])
+            ),
         } | {n: np.where(self.has_state_, candidates[self.chosen_, at].mean(axis=1), np.nan) for n, at in means.items()}
 
 
@@ -185,10 +195,17 @@ def _errors(batch: Batch) -> Ints:
     return batch.rows.observations - 1
 
 
-def _slopes(batch: Batch) -> Floats:
+@kernel
+def _slopes(values: Floats, bounds: Ints) -> Floats:
     """The least-squares slope of each run."""
-    first, seen = batch.bounds[:-1], ~np.isnan(batch.values)
-    time = (batch.ticks - batch.each_cell(batch.ticks[first])) * seen
-    time = (time - batch.each_cell(np.add.reduceat(time, first) / batch.rows.observations)) * seen
-    rise = np.where(seen, batch.values - batch.each_cell(batch.values[first]), 0)
-    return ratio(np.add.reduceat(time * rise, first), np.add.reduceat(time * time, first), 0.0)
+    slopes = np.zeros(len(bounds) - 1)
+    for run in range(len(slopes)):
+        seen = times = squares = rises = products = 0.0
+        for t in range(bounds[run + 1] - bounds[run]):
+            rise = values[bounds[run] + t] - values[bounds[run]]
+            if not np.isnan(rise):
+                seen, times, squares = seen + 1, times + t, squares + float(t) * t
+                rises, products = rises + rise, products + t * rise
+        if seen > 1:
+            slopes[run] = (products - times * rises / seen) / (squares - times * times / seen)
+    return slopes

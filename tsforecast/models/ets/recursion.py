@@ -6,7 +6,7 @@ import numpy as np
 
 from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.compiled import kernel
-from tsforecast.models.shapes import LEAST_FACTOR
+from tsforecast.features.shapes import LEAST_FACTOR
 
 LANES = 32
 # A candidate's settings. GAMMA smooths the main season and DELTA a shorter one. RHO is the share of an error that
@@ -27,21 +27,23 @@ _TINY = 1e-100
 @kernel(fastmath={"contract"})
 def smooth(
     values: Floats,
-    ticks: Ints,
     bounds: Ints,
     edges: Ints,
     stop: Ints,
+    at: Ints,
+    offset: Ints,
     settings: Floats,
     slopes: Floats,
-    main: Floats,
     short: Floats,
+    main: Floats,
     automatic: bool,
     forecasts: Floats,
     scores: Floats,
 ) -> None:
     """Filter a batch's runs with every candidate (Hyndman et al. 2008, tables 2.2 and 2.3).
 
-    `settings` is (runs or 1, blocks, SETTINGS * LANES). `main` and `short` are (runs, kind of season, positions).
+    `settings` is (runs or 1, blocks, SETTINGS * LANES). `short` and `main` are the seasons' starting shapes, as
+    (kind of season, runs, positions), and `at`, (2, ticks), has their positions at the batch's ticks.
     Each block's mean forecast is added to `forecasts`, (rows, horizon). `scores` is (runs, 3, candidates) and gets
     the loss on the errors, the loss on the relative errors and the sum of log(one-step forecast / value).
 
@@ -53,20 +55,20 @@ def smooth(
     for job in range(len(slopes) * settings.shape[1]):
         run, block = job // settings.shape[1], job % settings.shape[1]
         first, row, seen = bounds[run], edges[run], 0
-        at_main, at_short = ticks[first] % n_main, ticks[first] % n_short
         for i in range(_SIZE):
             state[i] = settings[run if len(settings) > 1 else 0, block, i] if i < _LEVEL else 0.0
         for i in range(LANES):
             kind = int(state[_SEASON + i])
+            base, least = (1.0, LEAST_FACTOR) if kind == MULTIPLICATIVE else (0.0, -np.inf)
             for position in range(n_main):
-                mains[position * LANES + i] = main[run, kind, position]
+                mains[position * LANES + i] = max(base + main[kind, run, position], least)
             for position in range(n_short):
-                shorts[position * LANES + i] = short[run, kind, position]
-            one, other = main[run, kind, at_main], short[run, kind, at_short]
+                shorts[position * LANES + i] = max(base + short[kind, run, position], least)
+            one, other = mains[at[1, first + offset[run]] * LANES + i], shorts[at[0, first + offset[run]] * LANES + i]
             state[_LEVEL + i] = values[first] / (one * other) if kind == MULTIPLICATIVE else values[first] - one - other
             state[_SLOPE + i], state[_PRODUCT + i] = slopes[run] * state[_START + i], 1.0
         for cell in range(first, bounds[run + 1]):
-            value = values[cell]
+            value, now = values[cell], cell + offset[run]
             if np.isnan(value):
                 for i in range(LANES):
                     state[_SLOPE + i] *= state[_PHI + i]
@@ -75,29 +77,25 @@ def smooth(
             else:
                 seen += 1
                 if seen > 1:
-                    offsets = np.uint64(at_main * LANES), np.uint64(at_short * LANES)
+                    offsets = np.uint64(at[1, now] * LANES), np.uint64(at[0, now] * LANES)
                     _update(state, mains, shorts, offsets, value, seen, automatic)
             if (cell - first) % 128 == 127 or cell + 1 == bounds[run + 1]:  # a logarithm a step would cost the most
                 for i in range(LANES):
                     state[_LOGS + i] += np.log(state[_PRODUCT + i])
                     state[_PRODUCT + i] = 1.0
-            at_main = at_main + 1 if at_main + 1 < n_main else 0
-            at_short = at_short + 1 if at_short + 1 < n_short else 0
             while row < edges[run + 1] and stop[row] == cell + 1:
                 for i in range(LANES if forecasts.shape[1] else 0):
                     level, slope, error = state[_LEVEL + i], state[_SLOPE + i], state[_ERROR + i]
-                    one_at, other_at = at_main, at_short
                     for step in range(forecasts.shape[1]):
                         slope *= state[_PHI + i]
                         error *= state[_RHO + i]
                         level += slope
-                        one, other = mains[one_at * LANES + i], shorts[other_at * LANES + i]
+                        then = now + 1 + step
+                        one, other = mains[at[1, then] * LANES + i], shorts[at[0, then] * LANES + i]
                         if state[_SEASON + i] == MULTIPLICATIVE:
                             forecasts[row, step] += (level + error) * one * other / LANES
                         else:
                             forecasts[row, step] += (level + error + one + other) / LANES
-                        one_at = one_at + 1 if one_at + 1 < n_main else 0
-                        other_at = other_at + 1 if other_at + 1 < n_short else 0
                 row += 1
         for i in range(LANES):
             for score in range(3):

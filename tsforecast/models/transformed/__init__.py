@@ -9,7 +9,7 @@ from typing import Any
 
 from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.errors import listing
-from tsforecast.core.panel import Covariates, Panel
+from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.models.base import Forecaster
 from tsforecast.models.names import as_model
@@ -61,8 +61,7 @@ class Transformed(Forecaster):
             self.steps_.append(STEPS[name](replace(panel, given_periods=periods)))
             panel = self.steps_[-1].apply(panel)
         # The note on unused covariates has been made once already.
-        unused: dict[str, Any] = {role: Covariates() for role in {"past", "known", "static"} - set(self.roles)}
-        self.model_ = as_model(self.model).fit_panel(replace(panel, **unused), horizon, self._once("model", dict))
+        self.model_ = as_model(self.model).fit_panel(panel.keeping(self.roles), horizon, self._once("model", dict))
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         stages = [panel]

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from tsforecast.core.arrays import Floats, Ints, finite_mean, ranges, ratio, run_starts
+from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.features.outliers import Detector, describe
 from tsforecast.features.seasons import confirmed_periods
-from tsforecast.features.shapes import cell_chunks, fit_shapes, seasons_ahead, without_seasons
+from tsforecast.features.shapes import Shapes
 
 
 class Step:
@@ -43,14 +44,11 @@ class Log(Step):
         series = panel.series[usable]
         self.mean[series], self.shift[series] = moments.mean[usable], 0.1 * zeros[usable]
         self.least[series] = (moments.low[usable] / self.mean[series] + self.shift[series]) / 2
-        self.power[series] = self._powers(panel.take(usable))
+        self.power[series] = 0
         if zeros.any():
             note(f"There are zeros in {panel.name(zeros)}, so a tenth of the mean is added before the log or Box-Cox.")
         if (negative := moments.low < 0).any():
             note(f"There are negative values in {panel.name(negative)}, so the log or Box-Cox is skipped there.")
-
-    def _powers(self, panel: Panel) -> Floats:
-        return np.zeros(len(panel))
 
     def forward(self, values: Floats, series: Ints) -> Floats:
         power, relative = self.power[series], values / self.mean[series] + self.shift[series]
@@ -83,11 +81,12 @@ class BoxCox(Log):
     If the spread within a period grows as the level to the power b, that power is 1 - b (Guerrero, 1993).
     """
 
-    def _powers(self, panel: Panel) -> Floats:
-        width = max(round(next(iter(panel.periods), 0)), 4)
-        return np.concatenate([np.empty(0), *(self._steadying(rows, width) for rows in cell_chunks(panel))])
+    def __init__(self, panel: Panel) -> None:
+        super().__init__(panel)
+        in_batches(panel.take(self.power[panel.series] == 0), self._learn)
 
-    def _steadying(self, rows: Panel, width: int) -> Floats:
+    def _learn(self, batch: Batch) -> None:
+        rows, width = batch.rows, max(round(next(iter(batch.rows.periods), 0)), 4)
         counts = rows.lengths // width
         row = np.repeat(np.arange(len(rows)), counts)
         blocks = rows.cut(row, rows.stop[row] - width * ranges(0 * counts, counts)).tail(width)
@@ -98,7 +97,8 @@ class BoxCox(Log):
         row, x, y = row[varies], np.log(level[varies]), np.log(variance[varies]) / 2
         x -= ratio(np.bincount(row, x, len(rows)), np.bincount(row, minlength=len(rows)))[row]
         # The small constant means that a series whose level hardly moves is left nearly as it is.
-        return (1 - np.bincount(row, x * y, len(rows)) / (np.bincount(row, x * x, len(rows)) + 0.01)).clip(0, 1)
+        slope = np.bincount(row, x * y, len(rows)) / (np.bincount(row, x * x, len(rows)) + 0.01)
+        self.power[rows.series] = (1 - slope).clip(0, 1)
 
     def learnt(self) -> dict[str, Any]:
         return {"boxcox_power": self.power}
@@ -126,18 +126,22 @@ class Season(Step):
     """Takes out each series' average seasons, and puts them back on the forecasts."""
 
     def __init__(self, panel: Panel) -> None:
-        self.shapes = fit_shapes(panel, confirmed_periods(panel))
-        if not self.shapes:
+        self.shapes = Shapes(panel, confirmed_periods(panel)).fit(panel)
+        if not self.shapes.periods:
             note("No season was found to remove. Pass period= to set one.")
 
     def apply(self, panel: Panel) -> Panel:
-        return without_seasons(panel, self.shapes)
+        return self.shapes.without(panel)
 
     def undo(self, forecasts: Floats, panel: Panel) -> Floats:
-        return forecasts + seasons_ahead(panel, self.shapes, forecasts.shape[1])
+        def seasons(batch: Batch) -> Floats:
+            return self.shapes.restore(batch, np.zeros((len(batch.rows), forecasts.shape[1])))
+
+        return forecasts + predict_in_batches(panel, forecasts.shape[1], seasons)
 
     def learnt(self) -> dict[str, Any]:
-        return {f"season_{shape.period:g}_range": np.ptp(shape.table, axis=1) for shape in self.shapes}
+        seasons = zip(self.shapes.periods, self.shapes.tables, strict=True)
+        return {f"season_{period:g}_range": np.ptp(table, axis=1) for period, table in seasons}
 
 
 class Outliers(Step):
@@ -168,7 +172,7 @@ class Outliers(Step):
         firsts = run_starts(panel.series)
         series = panel.series[firsts]
         whole = panel.with_rows(series, panel.bounds[series], np.maximum.reduceat(panel.stop, firsts))
-        cells, ordinary = self.detector.find(whole, np.maximum((self.fitted_until + offset)[series] + 1, whole.start))
+        cells, ordinary = self.detector.find(whole, after=self.fitted_until)
         if len(cells):
             note(f"After the fit, replaced {describe(panel, cells)}.")
         values[cells] = ordinary
