@@ -18,7 +18,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
-_SLOW = 3.0  # seconds; beside this, what a peer loads on first use is lost in the noise
+_SLOW = 3.0  # seconds for both sides, past which a row is run only twice
+_VERY_SLOW = 10.0  # a peer that takes this long is run once; what it loads on first use is lost in the noise
 _STATUS = Path("/proc/self/status")
 
 
@@ -80,10 +81,10 @@ class Case:
         # Each side's memory comes from a run of its own, since handing memory back first makes a short call slower.
         weighed = [run(self.ours, settings, weigh=True)._replace(answer=None)]
         if self.theirs:
-            weighed.append(first[1] if first[1].seconds > _SLOW else run(self.theirs, settings, weigh=True))
-        rounds = [[one.seconds for one in weighed]]
+            weighed.append(first[1] if first[1].seconds > _VERY_SLOW else run(self.theirs, settings, weigh=True))
+        rounds = [[min(one.seconds, other.seconds) for one, other in zip(first, weighed, strict=True)]]
         if (cost := sum(rounds[0])) < _SLOW:
-            count = 3 if settings.quick else int(np.clip(1 / cost, 3, 41))
+            count = 3 if settings.quick else int(np.clip(1.5 / cost, 3, 41))
             rounds = [[run(call, settings, weigh=False).seconds for call in calls] for _ in range(count)]
         sides = [Run(median(times), one.megabytes) for *times, one in zip(*rounds, weighed, strict=True)]
         row = Row(self.work, sides[0], self.peer, checks=checks)

@@ -11,6 +11,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import tsforecast as tsf
 from tsforecast.regressors.names import NAMES, classifier
@@ -137,3 +138,14 @@ class TestBoosting(Conformance):
 
 class TestSelection(Conformance):
     model = tsf.Regression(tsf.regressor("linear", select=0.05))
+
+
+@pytest.mark.parametrize("name", ["ridge", "knn", "mlp"])
+def test_blas_threads_change_nothing_and_are_handed_back(name):
+    X, found = np.random.default_rng(0).normal(size=(600, 40)), []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            before = threadpool_info()
+            found.append(tsf.regressor(name).fit(X, X[:, 0] ** 2).predict(X[:5]))
+            assert all(library in threadpool_info() for library in before)
+    assert_allclose(*found, rtol=1e-9)

@@ -30,7 +30,15 @@ def in_chunks(work: Callable[[int, int], object], total: int, size: int) -> None
     lasts = [min(first + size, total) for first in firsts]
     threads = min(numba.config.NUMBA_NUM_THREADS, len(firsts))  # type: ignore[attr-defined]
     if threads <= 1:
-        list(map(work, firsts, lasts))
+        try:
+            list(map(work, firsts, lasts))
+        except SystemError as error:  # how numba reports a Ctrl-C that arrives as a kernel returns several arrays
+            cause: BaseException = error
+            while cause.__cause__:
+                cause = cause.__cause__
+            if isinstance(cause, KeyboardInterrupt):
+                raise cause from None
+            raise
         return
     pool = ThreadPoolExecutor(threads)
     try:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tsforecast.core.arrays import Floats, ratio
 from tsforecast.regressors.checks import checked_queries, checked_table
 from tsforecast.regressors.inference import coefficient_table, significant
+from tsforecast.regressors.threads import one_blas_thread
 
 _JITTER = 1e-11
 _BLOCK_CELLS = 30_000
@@ -36,6 +37,7 @@ class Linear(MultiOutputMixin, RegressorMixin, BaseEstimator):
             del self.sums_
         return self.partial_fit(X, y)
 
+    @one_blas_thread()
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Add rows. The result is that of one fit on all rows so far."""
         first = not hasattr(self, "sums_")

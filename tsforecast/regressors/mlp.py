@@ -11,6 +11,7 @@ from tsforecast.core.arrays import Floats, ratio, spread
 from tsforecast.regressors.checks import checked_queries, checked_table
 from tsforecast.regressors.linear import solve, sums_of_products
 from tsforecast.regressors.network import Network
+from tsforecast.regressors.threads import one_blas_thread
 
 _HELD_SHARE = 0.1
 _CHECKS = 6
@@ -45,6 +46,7 @@ class MLP(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.n_networks = n_networks
         self.random_state = random_state
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any, target_weight: Floats | None = None) -> Self:
         """`target_weight`, shaped like y, weighs each target's error; 0 ignores it."""
         X, y = checked_table(self, X, y)

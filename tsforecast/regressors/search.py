@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.compiled import kernel
+from tsforecast.regressors.threads import one_blas_thread
 
 _TILE_CELLS = 100_000  # of products, which should stay in the cache
 _MOST_TREE_COLUMNS = 6  # past this a k-d tree visits most rows, and more slowly than a matrix product
@@ -22,6 +23,7 @@ class Search:
         self.X, self.half_squares = X, np.einsum("rc,rc->r", X, X) / 2
         self.tree = KDTree(X) if X.shape[1] <= _MOST_TREE_COLUMNS and len(X) > _LEAST_TREE_ROWS else None
 
+    @one_blas_thread()
     def nearest(self, queries: Floats, k: int) -> Ints:
         """(queries, k) row numbers, in no particular order."""
         if self.tree is not None:
