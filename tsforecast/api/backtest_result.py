@@ -15,7 +15,7 @@ from tsforecast.core.errors import count, listing
 from tsforecast.core.notes import gathering
 from tsforecast.evaluation.calibrated import Calibrated
 from tsforecast.evaluation.outcome import Outcome, score
-from tsforecast.models.result import Forecast, as_html, as_text
+from tsforecast.models.result import Forecast, Shown
 from tsforecast.plots.forecast import plot_each
 from tsforecast.report import views
 from tsforecast.report.findings import Findings
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Backtest:
+class Backtest(Shown):
     """Every model's forecasts from every origin. `fits` holds each model's last fit."""
 
     outcome: Outcome
@@ -114,12 +114,6 @@ class Backtest:
 
         return write_whole(path, render(self._findings, self.fits, self.notes, title, future))
 
-    def __repr__(self) -> str:
-        return as_text(*self._digest())
-
-    def _repr_html_(self) -> str:
-        return as_html(*self._digest())
-
     @cached_property
     def _findings(self) -> Findings:
         return Findings(self.outcome)
@@ -129,13 +123,13 @@ class Backtest:
             raise ValueError(f"model= must be one of {listing(map(repr, self.fits), most=20)}, not {model!r}.")
         return self.winner if model is None else model
 
-    def _digest(self) -> tuple[list[str], pd.DataFrame, list[str]]:
+    def _digest(self) -> tuple[list[str], pd.DataFrame]:
         findings = self._findings
         heading = f"Backtest of {findings.rows.target} from {count(len(findings.folds.origins), 'origin')}"
         table = findings.scores.filter(regex="^(mae|rmse|mase|accuracy|log_loss|coverage_.*)$")
         tests = findings.significance
         table = table.assign(skill=tests["skill"].map(percent), p_value=tests["p_value"].map(p_number))
-        return [heading, *verdict(findings).sentences], table.reset_index(), self.notes
+        return [heading, *verdict(findings).sentences], table.reset_index()
 
     def _training_scores(self, label: str) -> dict[str, float]:
         from tsforecast.diagnose.curves import learnt_rows

@@ -20,7 +20,7 @@ from tsforecast.evaluation.calibrated import Outputs
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.features.outliers import note_outliers
 from tsforecast.models.base import Forecaster
-from tsforecast.models.result import Forecast, as_html, as_text
+from tsforecast.models.result import Forecast
 from tsforecast.tables.columns import DataOptions
 
 
@@ -49,15 +49,9 @@ class DaskForecast(Forecast):
         """A lazy Dask DataFrame with the usual columns. Series are in no particular order."""
         return work.lazy_frame(self.parts, Forecast.to_frame, super().to_frame(), self.dataset.columns.ids)
 
-    def __repr__(self) -> str:
-        return as_text(*self._digest())
-
-    def _repr_html_(self) -> str:
-        return as_html(*self._digest())
-
-    def _digest(self) -> tuple[list[str], pd.DataFrame, list[str]]:
+    def _digest(self) -> tuple[list[str], pd.DataFrame]:
         heading = f"Forecast of {self.dataset.panel.target} for {count(self.n_series, 'series')} by {self.model.name}"
-        return [heading, "A few rows; to_frame() is a Dask DataFrame of all."], super().to_frame().head(10), self.notes
+        return [heading, "A few rows; to_frame() is a Dask DataFrame of all."], super().to_frame().head(10)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

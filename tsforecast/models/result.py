@@ -21,8 +21,32 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+class Shown:
+    """A result that shows itself as a few sentences, the two ends of its table, and its notes."""
+
+    notes: list[str]
+
+    def _digest(self) -> tuple[list[str], pd.DataFrame]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        sentences, table = self._digest()
+        table = table.rename(columns=printable)
+        words = dict.fromkeys(table.select_dtypes(["object", "string", "category"]), printable)
+        rows = table.to_string(index=False, max_rows=30, min_rows=10, formatters=words, float_format=_digits)
+        return "\n".join([*map(printable, sentences), rows, *(f"Note: {printable(note)}" for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        """For a notebook, whose MathJax is told to leave dollar signs alone."""
+        (heading, *sentences), table = self._digest()
+        rows = table.to_html(index=False, max_rows=30 if len(table) <= 30 else 10, float_format=_digits, border=0)
+        items = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
+        lead = f"<p><b>{escape(heading)}</b></p><p>{escape(' '.join(sentences))}</p>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{lead}{rows}<ul>{items}</ul></div>'
+
+
 @dataclass(frozen=True, repr=False, eq=False)
-class Forecast:
+class Forecast(Shown):
     """A forecast of every series. `notes` says what was inferred, filled, clipped or replaced; `model` is the fit."""
 
     dataset: Dataset
@@ -61,32 +85,13 @@ class Forecast:
 
         return plot_each(None if panel.labels is None else panel.labels[panel.series], series, draw, ax)
 
-    def __repr__(self) -> str:
-        return as_text([self._heading()], self.to_frame(), self.notes)
-
-    def _repr_html_(self) -> str:
-        return as_html([self._heading()], self.to_frame(), self.notes)
+    def _digest(self) -> tuple[list[str], pd.DataFrame]:
+        return [self._heading()], self.to_frame()
 
     def _heading(self) -> str:
         series, horizon = self.columns["forecast"].shape
         many = f" for {count(series, 'series')}" if series > 1 else ""
         return f"Forecast of {self.dataset.panel.target}{many} by {self.model.name}, {count(horizon, 'step')} ahead"
-
-
-def as_text(sentences: list[str], table: pd.DataFrame, notes: list[str]) -> str:
-    """A result for a terminal: a few sentences, the two ends of its table, and its notes."""
-    safe = table.rename(columns=printable)
-    words = dict.fromkeys(safe.select_dtypes(["object", "string", "category"]), printable)
-    rows = safe.to_string(index=False, max_rows=30, min_rows=10, formatters=words, float_format=_digits).splitlines()
-    return "\n".join([*map(printable, sentences), *rows, *(f"Note: {printable(note)}" for note in notes)])
-
-
-def as_html(sentences: list[str], table: pd.DataFrame, notes: list[str]) -> str:
-    """The same for a notebook, whose MathJax is told to leave dollar signs alone."""
-    rows = table.to_html(index=False, max_rows=30 if len(table) <= 30 else 10, float_format=_digits, border=0)
-    items = "".join(f"<li>{escape(note)}</li>" for note in notes)
-    lead = f"<p><b>{escape(sentences[0])}</b></p><p>{escape(' '.join(sentences[1:]))}</p>"
-    return f'<div class="tex2jax_ignore mathjax_ignore">{lead}{rows}<ul>{items}</ul></div>'
 
 
 def _digits(value: float) -> str:
