@@ -184,9 +184,7 @@ class ETS(Forecaster):
         return {
             "trend": commonest(trend, ["none", "additive", "damped"]),
             "season": commonest(candidates[:, SEASON], ["none", "additive", "multiplicative"]),
-            "periods": ", ".join(
-                f"{period:g}" for period in sorted([*self.periods_, *self.adjustment_.shapes.periods])
-            ),
+            "periods": ", ".join(f"{period:g}" for period in periods),
         } | {n: np.where(self.has_state_, candidates[self.chosen_, at].mean(axis=1), np.nan) for n, at in means.items()}
 
 
