@@ -207,3 +207,19 @@ def test_a_mistyped_year_cannot_fill_memory(freq):
     times = pd.date_range("2024-01-01", periods=500, freq=freq)
     with pytest.raises(tsf.DataError, match="2204-01-01"):
         after(times.append(dates("2204-01-01")))
+
+
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize("moved", [[0], [7, 12], [19]])
+@pytest.mark.parametrize(("freq", "days"), [("W-FRI", -1), ("W-FRI", -2), ("W-MON", 1), ("W-WED", 1), ("W-THU", -1)])
+def test_weeks_moved_by_a_holiday_keep_their_weekday(freq, days, moved, given):
+    times = pd.date_range("2024-01-01", periods=23, freq=freq)
+    shifted = times[:20] + pd.to_timedelta(days * np.isin(range(20), moved), "D")
+    assert after(shifted, freq=freq if given else None).tolist() == times[20:].tolist()
+
+
+@pytest.mark.parametrize("strays", [["2024-01-18", "2024-01-19"], ["2024-01-20"]])
+def test_a_second_or_weekend_row_is_not_a_moved_week(strays):
+    fridays = pd.date_range("2024-01-05", periods=20, freq="W-FRI").drop("2024-01-19")
+    with pytest.raises(tsf.DataError, match="no regular step"):
+        after(fridays.union(dates(*strays)))

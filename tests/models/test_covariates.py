@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
 
 import tsforecast as tsf
 
@@ -34,3 +35,34 @@ def test_a_past_covariate_never_leaks(strategy):
     options = {"models": tsf.Regression(strategy=strategy), "past": "x", "origins": [DATA.day[180]]}
     changed = DATA.assign(x=DATA.x.where(DATA.index <= 180, 99.0))
     pd.testing.assert_frame_equal(*(tsf.backtest(d, 5, **options).to_frame() for d in (DATA, changed)))
+
+
+@pytest.mark.parametrize("model", ["mlp", "auto", tsf.Ensemble(["mlp", "ridge"]), tsf.Tuned("mlp", {"lags": [2, 4]})])
+def test_a_fold_with_known_covariates_equals_a_fit_on_the_data_up_to_it(model):
+    data = pd.concat([DATA.assign(unique_id=i, y=DATA.y + np.roll(Z, i)) for i in range(3)])
+    origin = DATA.day[180]
+    fold = tsf.backtest(data, 5, models={"it": model}, known="x", origins=[origin]).to_frame().query("model == 'it'")
+    alone = tsf.forecast(data[data.day <= origin], 5, model=model, known="x", future=data).to_frame()
+    np.testing.assert_allclose(fold[alone.columns[2:]], alone.iloc[:, 2:])
+
+
+@pytest.mark.parametrize("model", ["naive", "tree", "auto"])
+def test_a_class_that_appears_after_an_origin_changes_nothing_there(model):
+    data = DATA.assign(y=np.where(np.convolve(X, [1, 1], "same") > 0, "sun", "rain"))
+    before, after = (
+        tsf.backtest(d, 3, models=model, target="y", origins=[DATA.day[180]]).to_frame()
+        for d in (data, data.assign(y=data.y.mask(data.index > 190, "hail")))
+    )
+    np.testing.assert_allclose(before[["p_rain", "p_sun"]], after[["p_rain", "p_sun"]], atol=1e-6)
+
+
+def test_a_large_tree_is_not_grown_once_for_every_step():
+    x = np.random.default_rng(0).normal(size=3000)
+    data, model = pd.DataFrame({"t": range(3000), "x": x, "y": 20 * x}), tsf.Regression("tree", lags=24)
+    assert len(model.fit(data, 100, known="x", levels=()).learners_) == 1
+    assert len(model.fit(data, 2, known="x", levels=()).learners_) == 2
+
+
+def test_a_window_inside_a_regressor_is_refused():
+    with pytest.raises(ValueError, match="window="):
+        forecast(FUTURE, make_pipeline(tsf.Window(3), tsf.regressor("ridge")))

@@ -1,3 +1,5 @@
+import io
+
 import pytest
 from samples import monthly_panel
 
@@ -20,3 +22,35 @@ def test_ids_that_split_the_rows_differently_are_not_guessed():
 def test_values_too_large_to_square_are_refused(value):
     with pytest.raises(tsf.DataError, match="row 2"):
         tsf.forecast([1, float("nan"), value, 4], 1)
+
+
+@pytest.mark.parametrize("role", ["past", "known", "static"])
+def test_covariates_too_large_to_square_are_refused(role):
+    with pytest.raises(tsf.DataError, match="'x' is past the limit"):
+        tsf.forecast(monthly_panel().assign(x=1e300), 1, **{role: "x"})
+
+
+@pytest.mark.parametrize("cell", ["inf", "oops", "1e200"])
+def test_a_row_of_a_file_is_named_by_its_time(cell):
+    data = tsf.read(io.BytesIO(f"day,y\n2024-01-04,4\n2024-01-03,{cell}\n2024-01-02,2\n2024-01-01,1\n".encode()))
+    with pytest.raises(tsf.DataError, match="at the row with time 2024-01-03"):
+        tsf.forecast(data, 1, target="y")
+
+
+@pytest.mark.parametrize("role", ["unique_id", "ds"])
+@pytest.mark.parametrize("name", ["origin", "step", "model"])
+def test_a_backtest_keeps_the_callers_column_names(name, role):
+    data, names = monthly_panel(), {"unique_id": "unique_id", "ds": "ds", role: name}
+    result = tsf.backtest(data.rename(columns=names), 2, models="drift", id=names["unique_id"], time=names["ds"])
+    expected = tsf.backtest(data, 2, models="drift").to_frame().rename(columns={role: name, name: f"{name}_"})
+    assert result.to_frame().equals(expected)
+    assert any(f"'{name}_'" in note for note in result.notes)
+
+
+def test_series_missing_from_new_data_are_named():
+    data = monthly_panel()
+    fitted = tsf.Naive().fit(data, 1)
+    assert any(
+        "no values in the new data: series 's1'" in n for n in fitted.predict(data=data[data.unique_id != "s1"]).notes
+    )
+    assert not any("new data" in note for note in fitted.predict(data=data).notes)

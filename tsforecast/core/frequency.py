@@ -15,7 +15,7 @@ from tsforecast.core.axis import Axis, Encoding, spell
 from tsforecast.core.errors import DataError
 from tsforecast.core.notes import gathering, note
 from tsforecast.core.sessions import infer_sessions
-from tsforecast.core.steps import Fixed, Monthly, Rule
+from tsforecast.core.steps import Fixed, Monthly, Rule, Weekly
 from tsforecast.core.zones import home_zone
 
 _REGULAR_SHARE = 0.5  # of neighbouring rows that must be exactly one step apart
@@ -65,6 +65,8 @@ class Timeline:
                 note(sentence)
             if isinstance(rule, Monthly) and rule.weekday:
                 note(f"Times are taken as the {rule.weekday} weekday of their month.")
+            if isinstance(rule, Weekly):
+                note("Times that are off the usual weekday, as around a holiday, are taken as that day of their week.")
             if encoding.home:
                 note(f"The times follow the clock changes of {encoding.home}, and so do days and future times.")
             if inferring and not len(steps):
@@ -104,6 +106,10 @@ class Timeline:
         for encoding in self._encodings():
             rules = self._rules(encoding) if freq is None else aliases.rules_for(freq, encoding)
             yield from ((encoding, rule) for rule in rules)
+            weekly = Weekly(7 * encoding.day, encoding.day)
+            times = self.distinct if self.all_times is None else self.all_times
+            if Fixed(weekly.size, weekly.day) in rules and weekly.suits(encoding.stamps(times)):
+                yield encoding, weekly
 
     def _rules(self, encoding: Encoding) -> list[Rule]:
         day, steps = encoding.day, self._steps(encoding)
@@ -117,8 +123,8 @@ class Timeline:
 
     def _phases(self, rule: Rule, encoding: Encoding, stamps: Ints, slots: Ints) -> Ints | None:
         """One phase for all series, else one for each, or None if some time is off the rule's grid."""
-        # A holiday may move the first or last working day of a month.
-        slack = 4 * rule.day if isinstance(rule, Monthly) and rule.weekday else 0
+        # A holiday may move the first or last working day of a week or month.
+        slack = 4 * rule.day if isinstance(rule, Weekly) or (isinstance(rule, Monthly) and rule.weekday) else 0
         on_wall_clock = encoding.zone is not None and encoding.on_wall_clock
         if (slack or on_wall_clock or isinstance(self.distinct, pd.PeriodIndex)) and self._share_a_slot(slots):
             return None

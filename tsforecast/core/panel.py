@@ -110,6 +110,14 @@ class Panel:
         dropped: dict[str, Any] = {role: Covariates() for role in ("past", "known", "static") if role not in roles}
         return replace(self, **dropped)
 
+    def without_later_covariates(self) -> Panel:
+        """Known covariates past a row's stop belong to its forecast, not to its fit."""
+        if not self.known.names:
+            return self
+        known, cells = np.full_like(self.known.values, np.nan), ranges(self.start, self.lengths)
+        known[:, cells] = self.known.values[:, cells]
+        return replace(self, known=Covariates(self.known.names, known))
+
     def take(self, rows: Any) -> Panel:
         return self.with_rows(self.series[rows], self.start[rows], self.stop[rows])
 

@@ -1,4 +1,4 @@
-"""The two kinds of regular step. A rule splits an integer time stamp into a slot and a phase within the slot."""
+"""The kinds of regular step. A rule splits an integer time stamp into a slot and a phase within the slot."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,8 +6,10 @@ from typing import Literal
 import numpy as np
 
 from tsforecast.core.arrays import Ints
+from tsforecast.core.calendars import weekday
 
 YEAR_DAYS = 365.25
+_FIRST_MONDAY = -3  # in days from 1970-01-01
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,22 @@ class Fixed:
 
     def stamps(self, slots: Ints, phase: Ints) -> Ints:
         return slots * self.size + phase
+
+
+@dataclass(frozen=True)
+class Weekly(Fixed):
+    """Weeks from Monday to Sunday, dated on one weekday but for the few that a holiday moves to another."""
+
+    def slots(self, stamps: Ints) -> Ints:
+        return super().slots(stamps - _FIRST_MONDAY * self.day)
+
+    def phases(self, stamps: Ints, firsts: Ints) -> Ints:
+        distinct, counts = np.unique((stamps - _FIRST_MONDAY * self.day) % self.size, return_counts=True)
+        return np.full(len(firsts), distinct[counts.argmax()] + _FIRST_MONDAY * self.day)
+
+    def suits(self, stamps: Ints) -> bool:
+        usual = self.stamps(self.slots(stamps), self.phases(stamps, np.zeros(1, np.int64)))
+        return bool(np.mean(usual == stamps) >= 0.75 and (weekday(stamps // self.day) < 5).all())
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.calibrated import Outputs
 from tsforecast.evaluation.folds import Folds
+from tsforecast.tables.columns import unused
 from tsforecast.tables.dataset import Dataset
 
 _PLAIN = ("mae", "mse", "rmse", "r2", "pcc")
@@ -33,19 +34,24 @@ class Outcome:
 
     def frame(self) -> pd.DataFrame:
         """A row for each model, series, origin and step that has an actual value."""
-        folds, labels = self.folds, list(self.forecasts)
+        folds, labels, own = self.folds, list(self.forecasts), self._own_name
         scored = ~np.isnan(folds.actual)
         row, step = (np.tile(positions, len(labels)) for positions in np.nonzero(scored))
         series, origin, step = folds.rows.series[row], folds.rows.origin[row], step + folds.gap + 1
         columns: dict[str, Any] = {
-            "step": step,
-            "model": pd.Index(labels).repeat(scored.sum()),
+            own("step"): step,
+            own("model"): pd.Index(labels).repeat(scored.sum()),
             "actual": self.dataset.decode(np.tile(folds.actual[scored], len(labels))),
         }
         for name in self.forecasts[self.baseline]:
             columns[name] = np.concatenate([forecast[name][scored] for forecast in self.forecasts.values()])
         columns["forecast"] = self.dataset.decode(columns["forecast"])
-        return self.dataset.frame(series, origin + step, columns, {"origin": folds.panel.axis.times(origin, series)})
+        origins = {own("origin"): folds.panel.axis.times(origin, series)}
+        return self.dataset.frame(series, origin + step, columns, origins)
+
+    def _own_name(self, name: str) -> str:
+        """The caller's id and time columns keep their names, so one of ours that would clash gives way."""
+        return unused(name, [*self.dataset.columns.ids, self.dataset.columns.time])
 
     def scores(self, by: str | None = None) -> pd.DataFrame:
         """A row for each model, best first, or for each model and step, series or origin."""
@@ -59,8 +65,11 @@ class Outcome:
         return pd.concat(parts, keys=overall.index)
 
     def describe_undefined(self) -> None:
-        """Say why a score is NaN."""
+        """Say why a score is NaN, or a column is not under its usual name."""
         rows = self.folds.rows
+        for name in ("origin", "step", "model"):
+            if self._own_name(name) != name:
+                note(f"The data has a column called {name!r}, so the backtest's own is {self._own_name(name)!r}.")
         if rows.classes:
             return
         if (self.folds.actual == 0).any():

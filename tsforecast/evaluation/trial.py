@@ -34,7 +34,7 @@ class Trial:
     def of(cls, panel: Panel, horizon: int) -> Trial:
         # Very short series have no say, unless there are no others.
         panel = panel.take(panel.observations >= np.clip(panel.observations.max(), 2, 4))
-        panel = panel.take(spread(len(panel), _MOST_SERIES))
+        panel = panel.take(spread(len(panel), _MOST_SERIES)).without_later_covariates()
         n_series = max(len(panel), 1)
         # Many series give enough errors from one horizon each; a lone series must give them all.
         held = np.minimum(horizon + 50 * max(horizon, 14) // n_series, np.maximum(panel.lengths // 3, 1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, finite_mean, ratio
+from tsforecast.core.arrays import Floats, finite_mean, ranges, ratio
 from tsforecast.core.limits import whole_number
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
@@ -39,9 +39,12 @@ class Naive(Stateless):
             later = rows.ahead(horizon, within=panel)
             same = finite_mean(np.where(np.isnan(later), np.nan, later == rows.last()[:, None]), axis=0)
             # Kept above chance, so that today's class stays the forecast.
-            return np.clip(np.nan_to_num(same), 1.01 / len(panel.classes), 0.999)
+            return np.clip(np.nan_to_num(same), 1.01 / self.seen_.sum(), 0.999)
 
         if panel.classes:
+            # A class that has yet to appear must not take a share.
+            shown = panel.values[ranges(panel.start, panel.lengths)]
+            self.seen_ = self._once("seen", lambda: np.isin(np.arange(len(panel.classes)), shown))
             self.persistence_ = self._once("persistence", persistence)
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
@@ -49,7 +52,8 @@ class Naive(Stateless):
             return np.repeat(panel.last()[:, None], horizon, axis=1)
         same = self.persistence_[:horizon, None]
         today = np.eye(len(panel.classes), dtype=bool)[panel.last().astype(int), None]
-        shares = np.where(today, same, (1 - same) / max(len(panel.classes) - 1, 1))
+        others = self.seen_ & ~today
+        shares = np.where(today, same, (1 - same) * others / np.maximum(others.sum(axis=-1, keepdims=True), 1))
         return shares / shares.sum(axis=-1, keepdims=True)
 
 

@@ -108,7 +108,7 @@ def resolve(data: Any, options: DataOptions, numbered: bool = False) -> tuple[pd
     if len(targets) == 1:
         return table, columns
     table = table.drop(columns=[targets[0]])
-    label, value = _unused("series", table), _unused("value", table)
+    label, value = unused("series", table), unused("value", table)
     return stacked(table, frame[targets], label, value), replace(columns, target=value, ids=[*ids, label], wide=targets)
 
 
@@ -183,7 +183,7 @@ def _time_column(frame: pd.DataFrame, given: Hashable, taken: set[Hashable], lev
 
 def _times_from_index(frame: pd.DataFrame, ids: list[Hashable]) -> tuple[Hashable, Any]:
     index = frame.index
-    name = _unused("time" if index.name is None else index.name, frame)
+    name = unused("time" if index.name is None else index.name, frame)
     if is_time_type(index) or looks_like_dates(index) or (types.is_numeric_dtype(index) and not ids):
         if len(frame.columns) > 1 and types.is_numeric_dtype(index):
             note("No time column was found, so the index is taken as the time. Pass time= if there is one.")
@@ -228,8 +228,8 @@ def _id_column(frame: pd.DataFrame, times: Any, free: list[Hashable]) -> list[Ha
     return []
 
 
-def _unused(name: Any, frame: pd.DataFrame) -> Any:
-    return _unused(f"{name}_", frame) if name in frame else name
+def unused(name: Any, taken: Any) -> Any:
+    return unused(f"{name}_", taken) if name in taken else name
 
 
 def _quoted(names: Any, most: int = 5) -> str:

@@ -45,7 +45,7 @@ def attach(dataset: Dataset, place: values.Place) -> Panel:
 
     history = rows[in_history[dataset.cells[rows]]]
     if gappy := [name for name in (*columns.past, *columns.known) if dataset.table[name].iloc[history].isna().any()]:
-        note(f"Missing values of {listing(map(repr, gappy))} take the value before them.")
+        note(f"Missing values of {listing(map(repr, gappy))} take the value before them, where there is one.")
     known = spread_out(columns.known)
     if calendar and (holiday := _holidays(panel, series, calendar)) is not None:
         known = Covariates((*known.names, f"{calendar}_holiday"), np.vstack([known.values, holiday]))
@@ -106,7 +106,9 @@ def _future_cells(dataset: Dataset, future: Any) -> tuple[Ints, Floats]:
     for name in columns.known:
         if (labels := dataset.categories[name]) is not None and (values.codes(frame[name], labels)[rows] < 0).any():
             note(f"future= has categories of {name!r} that the history lacks; they count as none of the known ones.")
-    matrix = values.encode(frame, columns.known, dataset.categories, lambda row: f"row {row} of future=")[1]
+    matrix = values.encode(
+        frame, columns.known, dataset.categories, lambda row: f"the row of future= for {spell(times[row])}"
+    )[1]
     return cells[rows], matrix[:, rows]
 
 

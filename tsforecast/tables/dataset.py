@@ -15,7 +15,7 @@ from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.axis import Axis, spell
 from tsforecast.core.errors import DataError, listing
 from tsforecast.core.frequency import Timeline
-from tsforecast.core.limits import MAX_MAGNITUDE, refuse_oversized
+from tsforecast.core.limits import refuse_oversized
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.tables import covariates, layout, rows, values
@@ -80,7 +80,10 @@ class Dataset:
         if table[time].max() < self.table[time].max() and not len(earlier):
             note("The new data replaces the fitted history, as it begins no later. New rows need later times.")
         table = pd.concat([earlier, table]) if len(earlier) else table
-        return _build(table, self.columns, self.options, self.reach, self)
+        newer = _build(table, self.columns, self.options, self.reach, self)
+        if (absent := ~np.isin(self.panel.series, newer.panel.series)).any():
+            note(f"Not forecast, having no values in the new data: {self.panel.name(absent)}.")
+        return newer
 
     def _table_like(self, data: Any) -> pd.DataFrame:
         """Other data as a long table with this one's column names and type of time."""
@@ -143,7 +146,9 @@ def _build(
     def place(row: int) -> str:
         series = "".join(f", {name} {table[name].iloc[row : row + 1].tolist()[0]!r}" for name in columns.ids)
         source_row = row % (len(table) // len(columns.wide)) if columns.wide else row
-        return f"row {source_row} (time {spell(table[columns.time].iloc[row])}{series})"
+        when = f"time {spell(table[columns.time].iloc[row])}{series}"
+        # After reading, a position is not the file's row number, and would be taken for it.
+        return f"the row with {when}" if "notes" in getattr(source, "attrs", ()) else f"row {source_row} ({when})"
 
     names = [columns.target, *columns.past, *columns.known, *columns.static]
     given = like or whole
@@ -199,13 +204,7 @@ def _build(
 
 def _target(column: pd.Series, classes: pd.Index | None, place: values.Place) -> Floats:
     if classes is None:
-        target = values.numbers(column, place, copy=False)
-        if max(np.fmax.reduce(target), -np.fmin.reduce(target)) > MAX_MAGNITUDE:
-            where = place(int(np.nanargmax(np.abs(target))))
-            raise DataError(
-                f"{column.name!r} is past the limit of {MAX_MAGNITUDE:g} at {where}. Correct or rescale it."
-            )
-        return target
+        return values.bounded(column, place, copy=False)
     target = values.codes(column, classes)
     if len(new := np.flatnonzero(target < 0)):
         raise DataError(f"The class {column.iloc[new[0]]!r} at {place(new[0])} was not in the fitted data. Fit again.")

@@ -8,7 +8,7 @@ from pandas.api import types
 
 from tsforecast.core.arrays import Floats
 from tsforecast.core.errors import DataError
-from tsforecast.core.limits import MAX_CATEGORIES
+from tsforecast.core.limits import MAX_CATEGORIES, MAX_MAGNITUDE
 
 # Says where a row is, for an error message.
 Place = Callable[[int], str]
@@ -35,6 +35,15 @@ def numbers(column: pd.Series, place: Place, copy: bool = True) -> Floats:
         raise DataError(
             f"{column.name!r} is {values[bad[0]]} at {place(bad[0])}. Correct it, or use NaN if it is missing."
         )
+    return values
+
+
+def bounded(column: pd.Series, place: Place, copy: bool = True) -> Floats:
+    """Numbers that a model can square and sum."""
+    values = numbers(column, place, copy)
+    if max(np.fmax.reduce(values), -np.fmin.reduce(values)) > MAX_MAGNITUDE:
+        where = place(int(np.nanargmax(np.abs(values))))
+        raise DataError(f"{column.name!r} is past the limit of {MAX_MAGNITUDE:g} at {where}. Correct or rescale it.")
     return values
 
 
@@ -72,7 +81,7 @@ def encode(
     for name in names:
         if (labels := categories[name]) is None:
             titles.append(str(name))
-            columns.append(numbers(table[name], place))
+            columns.append(bounded(table[name], place))
         else:
             code = codes(table[name], labels)
             titles += [f"{name}_{label}" for label in labels]

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
-from tsforecast.core.arrays import Floats, Ints, ranges
+from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.errors import DataError, listing
 from tsforecast.core.model import snake_case
-from tsforecast.core.panel import Covariates, Panel
+from tsforecast.core.panel import Panel
 from tsforecast.features.window import Counts, Window
 from tsforecast.models.base import Forecaster
 from tsforecast.models.regression import paths, refits
@@ -28,7 +28,8 @@ class Regression(Forecaster):
     regressor: a name (see `tsforecast.regressor`) or any scikit-learn regressor.
     lags, window: the number or list of lags, or a whole `Window`. By default they follow the seasons and the history.
     strategy: "recursive" feeds one-step forecasts back in; "direct" learns each step. "auto" is direct if the
-        regressor can learn several targets at once and the history is long enough.
+        regressor can learn several targets at once and the history is long enough, but for a large tree with known
+        covariates.
     normalize: express each window relative to its own level and scale. False gives the textbook model on raw lags,
         with no floor or guard on its output.
 
@@ -75,7 +76,7 @@ class Regression(Forecaster):
         return 4 if self.normalize else depth
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        panel = _without_later_covariates(panel)
+        panel = panel.without_later_covariates()
         plan, learners = self._once("learners", lambda: self._learn(panel, horizon))
         self.plan_ = replace(plan, design=plan.design.for_series(panel))
         self.learners_ = [learner for learner in learners if learner is not None]
@@ -126,6 +127,8 @@ class Regression(Forecaster):
 
     def _estimator(self, panel: Panel) -> Any:
         estimator = regressor(self.regressor) if isinstance(self.regressor, str) else clone(self.regressor)
+        if any(isinstance(step, Window) for _, step in getattr(estimator, "steps", ())):
+            raise ValueError("Take the Window out of the Pipeline, and pass both: Regression(pipeline, window=...).")
         if panel.classes and not is_classifier(estimator):
             estimator = classifier(estimator)
         elif is_classifier(estimator) and not panel.classes:
@@ -134,12 +137,3 @@ class Regression(Forecaster):
             key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None
         ]
         return estimator.set_params(**dict.fromkeys(unseeded, 0))
-
-
-def _without_later_covariates(panel: Panel) -> Panel:
-    """Known covariates past a row's stop belong to its forecast, not to its fit."""
-    if not panel.known.names:
-        return panel
-    known, cells = np.full_like(panel.known.values, np.nan), ranges(panel.start, panel.lengths)
-    known[:, cells] = panel.known.values[:, cells]
-    return replace(panel, known=Covariates(panel.known.names, known))

@@ -17,9 +17,11 @@ from tsforecast.features.seasons import confirmed_periods
 from tsforecast.features.suggest import LONGEST_DENSE, MANY_SERIES, suggest_window
 from tsforecast.features.window import Window
 from tsforecast.regressors.linear import Linear
+from tsforecast.regressors.trees import Tree
 
 MOST_WINDOWS = 100_000
 _MOST_CELLS = 16_000_000  # of a training matrix
+_MOST_TREE_CELLS = 5_000_000  # of all the steps' matrices together
 _WILD = 30  # window scales a step; such a target is a break in the series, and would swamp the rest
 
 
@@ -62,7 +64,12 @@ class Plan:
         at_once = get_tags(estimator).target_tags.multi_output and not panel.classes
         windows, complete = (np.maximum(panel.lengths - least - ahead + 1, 0).sum() for ahead in (1, horizon))
         enough = complete >= max(windows / 4, 2 * len(design.features.lags))
-        direct = bool(panel.classes or strategy == "direct" or (strategy == "auto" and at_once and enough))
+        # Known covariates need a copy of the estimator for each step, and a large tree is slow to grow.
+        cells = horizon * windows * len(design.features.lags)
+        affordable = not (isinstance(estimator, Tree) and panel.known.names and cells > _MOST_TREE_CELLS)
+        direct = bool(
+            panel.classes or strategy == "direct" or (strategy == "auto" and at_once and enough and affordable)
+        )
         joint = at_once and (masks or ((normalize or isinstance(estimator, Linear)) and not panel.known.names))
         ahead = list(range(1, horizon + 1))
         steps = [[1]] if not direct else [ahead] if joint else [[step] for step in ahead]
