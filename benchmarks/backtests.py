@@ -1,6 +1,7 @@
 """Backtests, tuning, diagnostics and the report."""
 
 import tempfile
+from copy import copy
 from functools import cache, partial
 from pathlib import Path
 
@@ -134,7 +135,7 @@ def tuning(length, origins, speedup):
 
 def report(path, n_series, length, seconds, megabytes, models=("auto", "linear", "knn", "tree", "mlp")):
     @cache
-    def result():  # made in the warm-up, which is not timed
+    def result():  # made in the warm-up; each round renders a copy, as a result keeps its findings
         return tsf.backtest(data.panel(n_series, length), HORIZON, models=models)
 
     def check(written):
@@ -142,4 +143,4 @@ def report(path, n_series, length, seconds, megabytes, models=("auto", "linear",
         return {f"{size:.1f} MB of at most {megabytes}": size <= megabytes}
 
     work = f"`to_html`, {len(models)} models, {n_series:,} × {length:,}"
-    return Case(work, lambda: result().to_html(path), check=check, seconds=seconds)
+    return Case(work, lambda: copy(result()).to_html(path), check=check, seconds=seconds)

@@ -35,7 +35,7 @@ def cases(settings):
             growth |= {"memory": large.megabytes / small.megabytes} if small.megabytes else {}
             targets = {f"12× the {name} (took {times:.1f}×)": times <= 12 for name, times in growth.items()}
             yield Row(work, large, "a tenth of the data", small, targets=targets, checks=_finite(large))
-    for model, n_series in (("ets", 5_000), ("theta", 20_000), ("arima", 300)):
+    for model, n_series in (("ets", 5_000), ("theta", 20_000), ("arima", 1_000)):
         if settings.wants(work := f"{model}, intervals, {settings.size(n_series):,} × 120, two threads"):
             two, one = (forecast(model, settings.size(n_series), 120, threads=n, rounds=3)[0] for n in (2, 1))
             ratio, checks = one.seconds / two.seconds, {"identical": np.array_equal(one.answer, two.answer)}
