@@ -96,3 +96,11 @@ def test_zeros_at_night_do_not_widen_the_day():
     power = sun * np.random.default_rng(0).uniform(50, 100, len(hours))
     noon = tsf.forecast(pd.Series(power, pd.date_range("2024", periods=len(hours), freq="h")), 24).to_frame().iloc[12]
     assert (noon.lower_80, noon.upper_80) == pytest.approx((55, 95), abs=12)
+
+
+@pytest.mark.filterwarnings("error")
+def test_bounds_are_finite_wherever_a_short_series_has_its_gaps():
+    for pattern in range(2**6):
+        values = np.where(pattern >> np.arange(6) & 1, np.nan, [3, 1, 4, 1, 5, 9])
+        frame = tsf.forecast(np.r_[2, values, 6], 3, model="naive").to_frame()
+        assert np.isfinite(frame.to_numpy(float)).all()

@@ -6,6 +6,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -69,3 +70,15 @@ def test_damage_gives_a_table_or_a_data_error(file, place, length, patch):
     with contextlib.suppress(DataError):
         frame = read(io.BytesIO(file[0][:place] + patch + file[0][place + length :]))
         assert frame.iloc[:, 0].notna().all()
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.parametrize("rows", [5, 200_000])
+def test_every_column_can_be_edited(rows, kind):
+    table = pd.DataFrame({"t": pd.date_range("2020", periods=rows, freq="min"), "n": range(rows), "label": "a"})
+    file = io.BytesIO()
+    getattr(table.assign(y=table.n + 0.5), f"to_{kind}")(file, index=False)
+    frame = read(io.BytesIO(file.getvalue()))
+    for name in frame:
+        frame.loc[0, name] = frame.loc[1, name]
+    assert frame.loc[0].equals(frame.loc[1])

@@ -1,5 +1,6 @@
 import io
 
+import pandas as pd
 import pytest
 from samples import monthly_panel
 
@@ -54,3 +55,13 @@ def test_series_missing_from_new_data_are_named():
         "no values in the new data: series 's1'" in n for n in fitted.predict(data=data[data.unique_id != "s1"]).notes
     )
     assert not any("new data" in note for note in fitted.predict(data=data).notes)
+
+
+@pytest.mark.skipif(pd.__version__ < "3", reason="needs copy-on-write")
+def test_editing_the_data_after_a_fit_changes_nothing():
+    data = monthly_panel()
+    fitted = tsf.Mean().fit(data, 1)
+    last_rows = data.groupby("unique_id").tail(1)
+    before = fitted.predict(data=last_rows).to_frame()
+    data.loc[:, "y"] = 0.0
+    assert fitted.predict(data=last_rows).to_frame().equals(before)

@@ -42,7 +42,7 @@ class ErrorModel:
         scored = np.isfinite(errors)
         if not scored.any():
             return
-        self.evidence = min(max(evidence, _independent(errors)), scored.sum())
+        self.evidence = min(max(evidence, _independent(errors), 1), scored.sum())
         groups = [np.broadcast_to(group, scored.shape)[scored] for group in self._groups(rows)]
         errors = self._learn_sizes(errors[scored], clues[scored], groups)
         # A zero that was foreseen, as at night, can err only one way and would skew the rest.

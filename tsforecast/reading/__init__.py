@@ -74,6 +74,7 @@ def read(
     buffer = cells.load(source)
     frame = read_large(buffer, partial(read, time=time), job) if is_unguided else None
     data = bytes(buffer) if frame is None else b""
+    needs_copy = frame is None
     del buffer
     if data.startswith(b"PAR1"):
         frame = _typed_table(cells.parquet_frame(data), _as_list(time), job)
@@ -91,7 +92,8 @@ def read(
         as_text = timeline.match_names(_as_list(text), table.columns, "text")
         frame = _with_time_first(times, numbers.parse_table(table, as_text, sep, dotted_dates, job))
     del data  # Sorting needs room for a second copy of the table.
-    frame = timeline.oldest_first(frame)
+    # Columns that Arrow has parsed are read-only until they are copied.
+    frame = timeline.oldest_first(frame.copy() if needs_copy else frame)
     frame.attrs = {"notes": job.all_notes()}
     return frame
 

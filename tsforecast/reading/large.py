@@ -64,5 +64,5 @@ def read_large(data: pa.Buffer, read: Callable[[io.BytesIO], pd.DataFrame], job:
     cells = texts.to_pandas(types_mapper=lambda _: TEXT).set_axis(pd.RangeIndex(2, len(texts) + 2))
     if lowest == ord(" "):
         cells = cells.apply(lambda column: column.str.strip())
-    columns |= dict(parse_table(cells, [], ",", False, job).items())
+    columns |= dict(parse_table(cells, [], ",", False, job).copy().items())  # Arrow's arrays are read-only.
     return pd.DataFrame({name: columns[name] for name in model.columns}, copy=False)

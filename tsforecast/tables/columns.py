@@ -103,7 +103,8 @@ def resolve(data: Any, options: DataOptions, numbered: bool = False) -> tuple[pd
 
     columns = Columns(time, targets[0], ids, past, known, static, [])
     _refuse_two_roles(columns, targets)
-    arrays = {name: times if name == time else frame[name].array for name in columns.used}
+    # As Series, so that pandas copies on a later write by the caller, and a fitted model keeps its history.
+    arrays = {name: times if name == time else frame[name] for name in columns.used}
     table = pd.DataFrame(arrays, frame.index, copy=False)
     if len(targets) == 1:
         return table, columns
