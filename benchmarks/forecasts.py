@@ -73,7 +73,7 @@ def statistical(settings):
     for name, peer, n_series, speedup in (
         ("ets", models.AutoETS, 400, 100),
         ("theta", models.DynamicOptimizedTheta, 1_428, 20),
-        ("arima", models.AutoARIMA, 30, 20),
+        ("arima", models.AutoARIMA, 100, 20),
     ):
         label, run_peer = (
             f"statsforecast {peer.__name__}",
