@@ -223,3 +223,9 @@ def test_a_second_or_weekend_row_is_not_a_moved_week(strays):
     fridays = pd.date_range("2024-01-05", periods=20, freq="W-FRI").drop("2024-01-19")
     with pytest.raises(tsf.DataError, match="no regular step"):
         after(fridays.union(dates(*strays)))
+
+
+def test_a_message_can_name_a_day_that_had_no_midnight():
+    times = dates("1987-10-24 12:00", "1987-10-25 12:00", "1987-10-25 12:00").tz_localize("America/Sao_Paulo")
+    with pytest.raises(tsf.DataError, match="1987-10-25 12:00"):
+        after(times)

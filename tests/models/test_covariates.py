@@ -63,6 +63,10 @@ def test_a_large_tree_is_not_grown_once_for_every_step():
     assert len(model.fit(data, 2, known="x", levels=()).learners_) == 2
 
 
-def test_a_window_inside_a_regressor_is_refused():
-    with pytest.raises(ValueError, match="window="):
-        forecast(FUTURE, make_pipeline(tsf.Window(3), tsf.regressor("ridge")))
+@pytest.mark.parametrize(
+    "settings",
+    [{"regressor": make_pipeline(tsf.Window(3), tsf.regressor("ridge"))}, {"regressor": tsf.ETS()}, {"window": 3}],
+)
+def test_parts_in_the_wrong_place_are_refused(settings):
+    with pytest.raises(ValueError, match="(window|regressor)="):
+        forecast(FUTURE, tsf.Regression(**settings))

@@ -172,7 +172,7 @@ class Axis:
 
 def spell(time: Any) -> str:
     """A time for a message, without a midnight that says nothing."""
-    if isinstance(time, pd.Timestamp) and time == time.normalize():
+    if isinstance(time, pd.Timestamp) and time.time() == time.time().min and not time.nanosecond:
         return str(time.date())
     return str(time)
 

@@ -126,7 +126,7 @@ class Calibrated:
 
 
 def _between(name: str, given: Any, low: float, high: float, example: str) -> tuple[float, ...]:
-    numbers = np.atleast_1d(() if given is None else given)
+    numbers = np.ravel(() if given is None else given)
     if numbers.dtype.kind not in "iuf" or not ((numbers > low) & (numbers < high)).all():
         raise ValueError(f"{name}= must be {example}, above {low} and below {high}, not {given!r}.")
     return tuple(sorted(set(numbers.astype(float).tolist())))

@@ -119,6 +119,8 @@ class Regression(Forecaster):
     def _window(self, panel: Panel) -> Window | None:
         if self.window is None:
             return None if self.lags is None else Window(self.lags)
+        if not isinstance(self.window, Window):
+            raise ValueError(f"window= takes a Window, not {self.window!r}. For a number of lags, use lags=.")
         if named := [
             f"{role}=" for role in self.roles if getattr(self.window, role) and not getattr(panel, role).names
         ]:
@@ -126,6 +128,8 @@ class Regression(Forecaster):
         return self.window if self.lags is None else clone(self.window).set_params(lags=self.lags)
 
     def _estimator(self, panel: Panel) -> Any:
+        if isinstance(self.regressor, Forecaster) or self.regressor is None:
+            raise ValueError(f"regressor= takes a name or a scikit-learn regressor, not {self.regressor!r}.")
         estimator = regressor(self.regressor) if isinstance(self.regressor, str) else clone(self.regressor)
         if any(isinstance(step, Window) for _, step in getattr(estimator, "steps", ())):
             raise ValueError("Take the Window out of the Pipeline, and pass both: Regression(pipeline, window=...).")
