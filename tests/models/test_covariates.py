@@ -68,5 +68,5 @@ def test_a_large_tree_is_not_grown_once_for_every_step():
     [{"regressor": make_pipeline(tsf.Window(3), tsf.regressor("ridge"))}, {"regressor": tsf.ETS()}, {"window": 3}],
 )
 def test_parts_in_the_wrong_place_are_refused(settings):
-    with pytest.raises(ValueError, match="(window|regressor)="):
+    with pytest.raises(ValueError, match=r"(window|regressor)="):
         forecast(FUTURE, tsf.Regression(**settings))
