@@ -51,9 +51,9 @@ def learn(plan: Plan, panel: Panel, rows: Panel, steps: list[int]) -> Learner | 
         return None
     estimator, names = clone(plan.estimator), plan.design.names(panel, steps)
     if type(estimator) is Linear and not plan.design.normalize and not estimator.get_params().get("select"):
-        # Least squares needs only sums, so the matrix is never held whole.
+        # Least squares needs only sums, so the matrix is never held whole or sorted.
         for chunk in rows.chunks(max(_CHUNK_CELLS // len(names), 10 * len(names))):
-            X, Y, _ = plan.table(panel, chunk, steps)
+            X, Y, _ = plan.table(panel, chunk, steps, ordered=False)
             if len(X):
                 estimator.partial_fit(X, Y if len(steps) > 1 else Y[:, 0])
         return Learner(estimator, names) if hasattr(estimator, "coef_") else None

@@ -80,7 +80,8 @@ class Plan:
         """Past this many, more windows cost time and add nothing. The textbook model still takes them all."""
         if not self.design.normalize:
             return len(panel.values)
-        return min(MOST_WINDOWS, _MOST_CELLS // (len(self.design.names(panel, self.steps[0])) + len(self.steps[0])))
+        share = MOST_WINDOWS // min(len(self.steps), 4)  # an estimator for each step multiplies the cost
+        return min(share, _MOST_CELLS // (len(self.design.names(panel, self.steps[0])) + len(self.steps[0])))
 
     def training_rows(self, panel: Panel) -> Panel:
         """A row for each origin to learn from, or for a sample of them."""
@@ -94,7 +95,7 @@ class Plan:
         row = np.searchsorted(np.cumsum(counts), chosen, "right")
         return panel.cut(row, (panel.start + self.least - np.cumsum(counts) + counts)[row] + chosen)
 
-    def table(self, panel: Panel, rows: Panel, steps: list[int]) -> Table:
+    def table(self, panel: Panel, rows: Panel, steps: list[int], ordered: bool = True) -> Table:
         """The `rows` that can be learnt from. Targets never reach past the stops of `panel`."""
         X, centre, scale = self.design.inputs(rows.filled(self.period), steps)
         Y = rows.ahead(steps[-1], within=panel)[:, steps[0] - 1 :]
@@ -106,7 +107,7 @@ class Plan:
             X, Y = _tempered(X, Y)
         missing, origin = np.isnan(Y), rows.origin
         usable = ~(missing.all(axis=1) if self.masks else missing.any(axis=1))
-        if usable.all() and rows.series[0] == rows.series[-1]:
+        if usable.all() and (not ordered or rows.series[0] == rows.series[-1]):
             return Table(X, Y, origin)
         order = np.flatnonzero(usable)[np.argsort(origin[usable], kind="stable")]
         return Table(X[order], Y[order], origin[order])
