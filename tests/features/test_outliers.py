@@ -63,5 +63,5 @@ def test_the_note_names_the_series_time_value_and_remedy():
     data.loc[(data.unique_id == "s1") & (data.ds == "2021-03-01"), "y"] = 99_999
     assert notes(data) == [
         "Found 1 likely outlier: 99999 at 2021-03-01 in series 's1'. "
-        "Nothing was changed; to replace them, use Transformed(model, 'outliers')."
+        "The data is left as it is; to replace them, use Transformed(model, 'outliers')."
     ]

@@ -29,7 +29,7 @@ def note_outliers(panel: Panel) -> None:
     if len(cells := Detector(checked).find(checked)[0]):
         scope = "Found" if len(checked) == len(panel) else f"A sample of {count(len(checked), 'series')} shows"
         note(
-            f"{scope} {describe(panel, cells)}. Nothing was changed; to replace them, use "
+            f"{scope} {describe(panel, cells)}. The data is left as it is; to replace them, use "
             "Transformed(model, 'outliers')."
         )
 
