@@ -104,3 +104,15 @@ def test_bounds_are_finite_wherever_a_short_series_has_its_gaps():
         values = np.where(pattern >> np.arange(6) & 1, np.nan, [3, 1, 4, 1, 5, 9])
         frame = tsf.forecast(np.r_[2, values, 6], 3, model="naive").to_frame()
         assert np.isfinite(frame.to_numpy(float)).all()
+
+
+@pytest.mark.parametrize("floor", ["auto", None])
+@pytest.mark.parametrize("seed", range(10))
+def test_bounds_nest_among_many_zeros(seed, floor):
+    rng = np.random.default_rng(seed)
+    values = rng.poisson(0.3, (40, 12)) * 1.0 if seed % 2 else np.vstack([np.zeros((6, 6)), rng.random((1, 6))])
+    values[:, 0] += 1
+    data = pd.DataFrame(values.T, pd.date_range("2024", periods=values.shape[1]))
+    frame = tsf.forecast(data, 1, model="naive", levels=(50, 60, 80, 95), floor=floor).to_frame()
+    order = [*(f"lower_{n}" for n in (95, 80, 60, 50)), "forecast", *(f"upper_{n}" for n in (50, 60, 80, 95))]
+    assert (np.diff(frame[order]) >= 0).all()

@@ -87,14 +87,14 @@ class ErrorModel:
             size[first : first + chunk] = base * np.exp(clues @ self.slopes + effects)
         multiples, zeros = self._multiples(np.array(probabilities)), _chance_of_zero(rows, predicted, self.period)
         return [
-            np.where(zeros > probability, 0.0, predicted + size * multiple)
+            np.minimum(predicted + size * multiple, np.where(zeros > probability, 0.0, np.inf))
             for probability, multiple in zip(probabilities, multiples, strict=True)
         ]
 
     def _multiples(self, probabilities: Floats) -> Floats:
         """Quantiles of an error over its size. Few errors give symmetric ones; many may show skew."""
         sizes = np.abs(self.errors) if len(self.errors) else np.ones(1)
-        n, worth, level = len(sizes), max(self.evidence, 1), np.abs(2 * probabilities - 1)
+        n, worth, level = len(sizes), np.clip(self.evidence, 1, len(sizes)), np.abs(2 * probabilities - 1)
         rank, upper = np.ceil((n + 1) * level - 1e-9), 0.5 + level / 2
         width = np.quantile(sizes, np.minimum(rank / n, 1), method="inverted_cdf")
         if (rank > n).any():
