@@ -15,6 +15,7 @@ from tsforecast.core.errors import count, listing
 from tsforecast.core.notes import gathering
 from tsforecast.evaluation.calibrated import Calibrated
 from tsforecast.evaluation.outcome import Outcome, score
+from tsforecast.features.outliers import note_outliers
 from tsforecast.models.result import Forecast, Shown
 from tsforecast.plots.forecast import plot_each
 from tsforecast.report import views
@@ -34,7 +35,15 @@ class Backtest(Shown):
 
     outcome: Outcome
     fits: dict[str, Calibrated]
-    notes: list[str]
+    run_notes: list[str]
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What was inferred, filled, left out or replaced, and which values look like outliers."""
+        with gathering() as notes:
+            self.outcome.describe_undefined()
+            note_outliers(self.outcome.dataset.panel)
+        return [*self.run_notes, *notes]
 
     @property
     def baseline(self) -> str:

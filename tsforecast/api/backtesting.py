@@ -17,7 +17,6 @@ from tsforecast.evaluation.folds import Folds, choose_origins, held_steps
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.evaluation.rolling import roll
 from tsforecast.evaluation.trial import Trial
-from tsforecast.features.outliers import note_outliers
 from tsforecast.features.seasons import scaling_period
 from tsforecast.models.baselines import Naive, SeasonalNaive
 from tsforecast.models.names import as_model, as_models, unused_label
@@ -94,8 +93,6 @@ def backtest(
                 if choice := fits[label].model.choice():
                     note(f"In its last fit, {label} {choice}.")
         outcome = Outcome(dataset, folds, forecasts, baseline_label, outputs, scaling_period(before))
-        outcome.describe_undefined()
-        note_outliers(dataset.panel)
     result = Backtest(outcome, fits, notes)
     return DaskBacktest.of(source, result, labelled, shared) if source else result
 

@@ -68,6 +68,10 @@ class DaskBacktest(Backtest):
         parts, notes = work.run(job, source, dataset, source.align(None)[0], sample.notes)
         return cls(sample.outcome, sample.fits, notes, parts, sample, source.scope(dataset))
 
+    @cached_property
+    def notes(self) -> list[str]:
+        return self.run_notes
+
     def scores(self, by: str | None = None, *, train: bool = False) -> pd.DataFrame:
         """As for pandas data. The errors that `train` adds are those on the sample."""
         overall = self._findings.scores.copy()

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -38,6 +39,11 @@ class Model(BaseEstimator):
     pooled = False
     # Whether it forecasts a categorical target, as (rows, horizon, classes) probabilities.
     classifies = False
+
+    @classmethod
+    @cache  # scikit-learn inspects the signature again on every clone
+    def _get_param_names(cls) -> list[str]:
+        return super()._get_param_names()
 
     @property
     def name(self) -> str:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class Shown:
     """A result that shows itself as a few sentences, the two ends of its table, and its notes."""
 
-    notes: list[str]
+    notes: Any  # a list of sentences, as a field or a property
 
     def _digest(self) -> tuple[list[str], pd.DataFrame]:
         raise NotImplementedError

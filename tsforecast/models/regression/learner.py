@@ -45,19 +45,21 @@ class Learner:
         return shares
 
 
-def learn(plan: Plan, panel: Panel, rows: Panel, steps: list[int]) -> Learner | None:
+def learn(plan: Plan, panel: Panel, steps: list[int]) -> Learner | None:
     """None if there is too little to learn from."""
-    if not len(rows):
-        return None
     estimator, names = clone(plan.estimator), plan.design.names(panel, steps)
     if type(estimator) is Linear and not plan.design.normalize and not estimator.get_params().get("select"):
         # Least squares needs only sums, so the matrix is never held whole or sorted.
-        for chunk in rows.chunks(max(_CHUNK_CELLS // len(names), 10 * len(names))):
-            X, Y, _ = plan.table(panel, chunk, steps, ordered=False)
-            if len(X):
-                estimator.partial_fit(X, Y if len(steps) > 1 else Y[:, 0])
+        size = max(_CHUNK_CELLS // len(names), 10 * len(names))
+        for part in panel.chunks(max(size * len(panel) // max(int(panel.lengths.sum()), 1), 1)):
+            for chunk in plan.training_rows(part).chunks(size):
+                X, Y, _ = plan.table(part, chunk, steps, ordered=False)
+                if len(X):
+                    estimator.partial_fit(X, Y if len(steps) > 1 else Y[:, 0])
         return Learner(estimator, names) if hasattr(estimator, "coef_") else None
 
+    if not len(rows := plan.training_rows(panel)):
+        return None
     X, Y, _ = plan.table(panel, rows, steps)
     if len(X) < max(2, getattr(estimator, "n_neighbors", None) or 0) or (panel.classes and not np.ptp(Y)):
         return None

@@ -85,8 +85,7 @@ class Regression(Forecaster):
 
     def _learn(self, panel: Panel, horizon: int) -> tuple[Plan, list[Learner | None]]:
         plan = self._plan(panel, horizon)
-        rows = plan.training_rows(panel)
-        return plan, [learn(plan, panel, rows, steps) for steps in plan.steps]
+        return plan, [learn(plan, panel, steps) for steps in plan.steps]
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         width = len(self.learners_[0].names) + self.plan_.design.features.depth + horizon
