@@ -70,3 +70,14 @@ def test_a_large_tree_is_not_grown_once_for_every_step():
 def test_parts_in_the_wrong_place_are_refused(settings):
     with pytest.raises(ValueError, match=r"(window|regressor)="):
         forecast(FUTURE, tsf.Regression(**settings))
+
+
+@pytest.mark.parametrize("seen", [5, 150])
+@pytest.mark.parametrize("model", ["arima", "ridge", "auto"])
+def test_a_category_that_appears_after_a_fold_changes_nothing_there(model, seen):
+    data = DATA.assign(c=np.where(Z > 0, "b", "d"))
+    before, after = (
+        tsf.backtest(d, 3, models=model, known="c", origins=[DATA.day[seen - 1]]).to_frame().filter(regex="cast|_95")
+        for d in (data, data.assign(c=data.c.mask(data.index > 190, "a")))
+    )
+    np.testing.assert_allclose(before, after)

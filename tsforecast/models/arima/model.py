@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints
+from tsforecast.core.arrays import Bools, Floats, Ints
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.limits import whole_number
 from tsforecast.core.notes import note
@@ -76,7 +76,8 @@ class ARIMA(Forecaster):
             self.given_ = self._given()
             return 1
         lost = self.low_[DIFFERENCES] + period * self.low_[SEASONAL_DIFFERENCES]
-        return int(lost + self.low_[: CONSTANT + 1].sum()) + len(self.known_names_) + 3
+        slopes = self._once("slopes", lambda: _in_use(panel.without_later_covariates().known.values).sum())
+        return int(lost + self.low_[: CONSTANT + 1].sum() + slopes) + 3
 
     def _seasons(self, panel: Panel) -> tuple[int, tuple[float, ...]]:
         """The period of the seasonal lags, or 1, and the periods left to Fourier terms."""
@@ -182,7 +183,11 @@ class ARIMA(Forecaster):
             for run, values in enumerate(np.split(self.adjustment_.learn(batch).values, batch.bounds[1:-1])):
                 design = self._design(batch.runs, run, len(values))
                 design[len(self.known_names_) :][observations[run] < 2 * cycles] = 0  # not yet seen to repeat
-                select(values, design, len(cycles), self.low_, self.high_, self._fit_of(batch.series[run]))
+                used = np.append(_in_use(design[: len(self.known_names_)]), np.ones(len(cycles), bool))
+                fit = self._fit_of(batch.series[run])
+                part = fit._replace(slopes=fit.slopes[used], centres=fit.centres[used])
+                select(values, design[used], len(cycles), self.low_, self.high_, part)
+                fit.slopes[used], fit.centres[used] = part.slopes, part.centres
 
         in_batches(panel, work, _COST)
         self.adjustment_.describe(self.name, panel)
@@ -238,6 +243,11 @@ def _three(name: str, order: Any) -> Ints:
         raise ValueError(f"{name} must be three whole numbers, such as (0, 1, 1), not {order!r}. A season is period=.")
     limits = (_MOST_TERMS, 2, _MOST_TERMS)
     return np.array([whole_number(f"{name}[{i}]", order[i], least=0, most=most) for i, most in enumerate(limits)])
+
+
+def _in_use(covariates: Floats) -> Bools:
+    """A category that has yet to appear is all zeros, and must change nothing."""
+    return np.count_nonzero(np.nan_to_num(covariates), axis=1) > 0
 
 
 def _harmonics(period: float) -> int:
