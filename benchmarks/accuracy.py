@@ -35,7 +35,9 @@ def score(competition, kind, model):
     scale = np.repeat([np.abs(one.x[period:] - one.x[:-period]).mean() for one in series], horizon)
     return {
         "MASE": tsf.metrics.mae(actual / scale, frame.forecast / scale),
-        "interval score": tsf.metrics.interval_score(actual / scale, frame.lower_80 / scale, frame.upper_80 / scale, 80),
+        "interval score": tsf.metrics.interval_score(
+            actual / scale, frame.lower_80 / scale, frame.upper_80 / scale, 80
+        ),
         "80% cover": tsf.metrics.coverage(actual, frame.lower_80, frame.upper_80),
         "95% cover": tsf.metrics.coverage(actual, frame.lower_95, frame.upper_95),
         "CPU s": seconds,

@@ -12,7 +12,9 @@ INTERNAL = {"adopt", "fit_dataset", "features", "period_for", "get_feature_names
 
 
 def signature(name, thing):
-    parameters = [p.replace(annotation=p.empty) for p in inspect.signature(thing).parameters.values() if p.name != "self"]
+    parameters = [
+        p.replace(annotation=p.empty) for p in inspect.signature(thing).parameters.values() if p.name != "self"
+    ]
     return f"{name}{inspect.Signature(parameters)}"
 
 

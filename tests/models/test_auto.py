@@ -113,3 +113,13 @@ def test_one_wild_value_does_not_carry_the_forecast_away(size):
 def test_a_backtest_tells_only_the_last_choice():
     notes = tsf.backtest(monthly_panel(), 3, models="auto", origins=4, refit="always").notes
     assert sum("weighs" in sentence for sentence in notes) == 1
+
+
+def test_auto_follows_promotions_in_intermittent_demand():
+    rng = np.random.default_rng(0)
+    promotion = (rng.random(134) < 0.15) * 1.0
+    data = daily(rng.poisson(0.2 + 10 * promotion) * 1.0).rename_axis("day").reset_index().assign(promotion=promotion)
+    future = data[120:].drop(columns="y").assign(promotion=[0.0, 1.0] * 7)
+    forecast = points(data[:120], horizon=14, known="promotion", future=future)
+    assert forecast[::2].mean() < 1
+    assert forecast[1::2].mean() > 7.5

@@ -27,3 +27,11 @@ def test_a_long_recursion_does_not_explode(seed):
     y = np.random.default_rng(seed).integers(1, 266, 24)
     frame = tsf.forecast(y, 150, model=tsf.Regression(strategy="recursive"), levels=()).to_frame()
     assert frame.forecast.abs().max() < 5000
+
+
+@pytest.mark.parametrize("name", ["linear", "knn", "tree", "mlp"])
+def test_noise_is_not_taken_for_a_trend_to_follow_for_ever(name):
+    for seed in range(25):
+        values = np.random.default_rng(seed).integers(1, 266, 24)
+        forecast = tsf.forecast(values, 150, model=name, levels=()).to_frame().forecast
+        assert forecast.max() < 600

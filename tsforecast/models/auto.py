@@ -107,7 +107,7 @@ def _blend(panel: Panel, sparse: bool) -> Blend:
         members.append(network)
     if (panel.past.names or panel.known.names or panel.static.names) and not panel.classes:
         members.append((Regression("ridge"), 2))
-    if panel.known.names and values <= _MOST_ARIMA_VALUES and not (panel.classes or sparse):
+    if panel.known.names and values <= _MOST_ARIMA_VALUES and not panel.classes:
         members.append((as_model("arima"), 2))
     return Blend({model.name: model for model, _ in members}, np.array([weight for _, weight in members], float))
 

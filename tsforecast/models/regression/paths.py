@@ -51,7 +51,9 @@ def _recursive(plan: Plan, learners: list[Learner], rows: Panel, horizon: int, l
 def _exploded(rows: Panel, forecasts: Floats) -> Bools:
     """Rows whose path leaves the history's range by more than that range again, beyond what its trend explains."""
     moments = rows.moments()
-    trend = 4 * np.abs(rows.last() - moments.mean) / rows.lengths
+    # A distance from the mean that two ordinary steps could cover is no sign of a trend.
+    distance = np.abs(rows.last() - moments.mean) - 2 * np.nan_to_num(moments.absolute_change)
+    trend = 4 * np.maximum(distance, 0) / rows.lengths
     reach = (moments.high - moments.low) * (10 if rows.known.names else 1)
     allowed = reach[:, None] + trend[:, None] * np.arange(1, forecasts.shape[1] + 1)
     return ((forecasts > moments.high[:, None] + allowed) | (forecasts < moments.low[:, None] - allowed)).any(axis=1)
