@@ -30,7 +30,7 @@ def install(extras):
 
 def main(job="", *arguments):
     example = ROOT / "examples" / f"{job}.py"
-    if sys.version_info < (3, 11) or not (job == "test" or example.is_file()):  # noqa: UP036
+    if sys.version_info < (3, 11) or not (job == "test" or example.is_file()):
         sys.exit(__doc__)
     if job == "test":
         install("[test]")
