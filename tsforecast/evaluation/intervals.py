@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from tsforecast.core.arrays import Floats, Ints, ratio
+from tsforecast.core.compiled import in_chunks
 from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 
@@ -21,7 +22,7 @@ _DOUBT_OF_SLOPES, _DOUBT_OF_SKEW = 10, 300
 _DOUBT_OF_EFFECTS = (20, 40, 20)  # of the step, the series and the place in the season
 # How the log of an error's size is expected to follow each clue, before any error is seen.
 _PRIOR = np.array([0.2, 0.2, 0.1, 0.5, 0.0, 0.2, 0.4, 0.0])
-_CHUNK_CELLS = 500_000
+_CHUNK_CELLS = 30_000
 _RECENT, _CYCLES = 24, 8  # how far back to look for zeros, in steps and in periods
 
 
@@ -80,11 +81,15 @@ class ErrorModel:
 
     def quantiles(self, rows: Panel, predicted: Floats, probabilities: list[float]) -> list[Floats]:
         """A (rows, horizon) array for each probability."""
-        size, chunk = np.empty(predicted.shape), max(_CHUNK_CELLS // self.horizon, 1)
-        for first, part in zip(range(0, len(rows), chunk), rows.chunks(chunk), strict=True):
-            base, clues = self._clues(part, predicted[first : first + chunk])
+        size = np.empty(predicted.shape)
+
+        def measure(first: int, last: int) -> None:
+            part = rows.take(slice(first, last))
+            base, clues = self._clues(part, predicted[first:last])
             effects = sum(effect[groups] for effect, groups in zip(self.effects, self._groups(part), strict=True))
-            size[first : first + chunk] = base * np.exp(clues @ self.slopes + effects)
+            size[first:last] = base * np.exp(clues @ self.slopes + effects)
+
+        in_chunks(measure, len(rows), max(_CHUNK_CELLS // self.horizon, 1))
         multiples, zeros = self._multiples(np.array(probabilities)), _chance_of_zero(rows, predicted, self.period)
         return [
             np.minimum(predicted + size * multiple, np.where(zeros > probability, 0.0, np.inf))
