@@ -20,7 +20,9 @@ TASKS = [("M3", kind) for kind in KINDS] + [("Tourism", kind) for kind in ("year
 def history_of(series, freq):
     def times(one):
         length = len(one.x) + one.h
-        return (pd.date_range(end="2015-12-31", periods=length, freq=freq) if freq else np.arange(length))[: len(one.x)]
+        return (pd.date_range(end="2015-12-31", periods=length, freq=freq) if freq else np.arange(-length, 0))[
+            : len(one.x)
+        ]
 
     return pd.concat(pd.DataFrame({"unique_id": i, "ds": times(one), "y": one.x}) for i, one in enumerate(series))
 
