@@ -7,8 +7,8 @@ jobs:
     runs-on: ubuntu-latest
     strategy:
       matrix:
-        python: ["3.11", "3.14"]
-    container: python:${{ matrix.python }}-bookworm
+        python: ["3.11", "3.15"]
+    container: python:${{ matrix.python }}
     steps:
       - uses: actions/checkout@v4
       - run: bash .ci/run
