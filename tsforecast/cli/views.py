@@ -32,7 +32,7 @@ def overview(frame: pd.DataFrame, options: Any) -> tuple[str, pd.DataFrame, list
         except DataError as error:
             notes.append(str(error))
             continue
-        notes += [remark for remark in remarks if not remark.startswith(("Missing values", "Empty rows", "The step"))]
+        notes += [remark for remark in remarks if not remark.startswith(("Missing values", "The step"))]
         cycles = panel.axis.cycles
         seasons = " ".join(f"{cycles.get(period, 'steps')}:{period:g}" for period in confirmed_periods(panel))
         rows[name] |= {"gaps": int((panel.lengths - panel.observations).sum()), "seasons": seasons or "none"}

@@ -85,6 +85,10 @@ class Panel:
         return self.stop - 1 + (self.first_tick - self.bounds[:-1])[self.series]
 
     @property
+    def has_covariates(self) -> bool:
+        return bool(self.past.names or self.known.names or self.static.names)
+
+    @property
     def has_gaps(self) -> bool:
         return bool(self._remember("gaps", lambda: np.isnan(self.values).any()))
 
@@ -150,6 +154,13 @@ class Panel:
     def runs(self) -> Ints:
         """Edges of the runs of rows that share a start. One pass over a run's last row visits all its origins."""
         return np.append(run_starts(self.start), len(self))
+
+    def rows_holding(self, cells: int) -> int:
+        """How many rows of average length hold this many cells; at least one."""
+        return max(cells * len(self) // max(int(self.lengths.sum()), 1), 1)
+
+    def series_of(self, cells: Ints) -> Ints:
+        return np.searchsorted(self.bounds, cells, "right") - 1
 
     def cell_series(self) -> Ints:
         """The series of every cell."""

@@ -25,7 +25,7 @@ from tsforecast.tables.dataset import Dataset, Whole, load
 from tsforecast.tables.rows import sortable
 from tsforecast.tables.shapes import as_frame, is_dask
 from tsforecast.tables.times import is_time_type
-from tsforecast.tables.values import categories_of
+from tsforecast.tables.values import categories_of, has_value
 
 MOST_SERIES, MOST_ROWS = 5_000, 1_000_000  # of the sample
 KEY = "__series_hash"
@@ -99,10 +99,6 @@ def reduce(parts: Any, summarise: Callable[[Any], Any], merge: Callable[[list[An
     while len(level) > 1:
         level = [dask.delayed(merge)(level[first : first + _FAN_IN]) for first in range(0, len(level), _FAN_IN)]
     return level[0].compute()
-
-
-def has_value(column: pd.Series) -> pd.Series:
-    return column.notna() if types.is_numeric_dtype(column) else column.notna() & ~column.isin(["", " "])
 
 
 @dataclass

@@ -20,13 +20,14 @@ from tsforecast.core.errors import DataError, count, listing
 from tsforecast.core.model import Model, Shared
 from tsforecast.core.notes import gathering, note
 from tsforecast.core.panel import Covariates
-from tsforecast.distributed.partitions import KEY, Partitions, has_value, read, reduce
+from tsforecast.distributed.partitions import KEY, Partitions, read, reduce
 from tsforecast.evaluation.calibrated import Calibrated
 from tsforecast.evaluation.folds import Folds
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.evaluation.rolling import roll
 from tsforecast.models.result import Forecast
 from tsforecast.tables.dataset import Dataset
+from tsforecast.tables.values import has_value
 
 Job = Callable[[Dataset, Any], Any]  # from a partition and its future to a result, or None
 

@@ -122,9 +122,9 @@ class ErrorModel:
         lag, other = self.lags
         span = max(8, self.period)
         whole = rows.moments()
-        usual = np.nan_to_num(whole.absolute_change, nan=0.0)
         # One value shows no change at all, so a share of its size has to stand in.
-        usual = np.where(np.isnan(whole.absolute_change), (np.abs(whole.mean) + whole.high - whole.low) / 10, usual)
+        stand_in = (np.abs(whole.mean) + whole.high - whole.low) / 10
+        usual = np.where(np.isnan(whole.absolute_change), stand_in, whole.absolute_change)
 
         def movement(part: Panel, lag: int) -> Floats:
             change = part.moments(lag).absolute_change

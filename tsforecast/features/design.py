@@ -120,7 +120,8 @@ class Design:
         if features.dates or features.fourier:
             blocks.append(features.time(rows, steps[0]) * time_gain)
         if rows.static.names:
-            static = np.where(np.isnan(features.static(rows)), self.static_mean, features.static(rows))
+            static = features.static(rows)
+            static = np.where(np.isnan(static), self.static_mean, static)
             blocks.append((static - self.static_mean) * self.static_gain if self.normalize else static)
         return Inputs(np.hstack(blocks) if len(blocks) > 1 else np.ascontiguousarray(blocks[0]), centre, scale)
 

@@ -25,7 +25,7 @@ def note_outliers(panel: Panel) -> None:
     """Name the likely outliers of a panel with one row a series. Nothing is changed."""
     if panel.classes:
         return
-    checked = panel.take(spread(len(panel), max(_MOST_CHECKED * len(panel) // int(panel.lengths.sum()), 1)))
+    checked = panel.take(spread(len(panel), panel.rows_holding(_MOST_CHECKED)))
     if len(cells := Detector(checked).find(checked)[0]):
         scope = "Found" if len(checked) == len(panel) else f"A sample of {count(len(checked), 'series')} shows"
         note(
@@ -37,7 +37,7 @@ def note_outliers(panel: Panel) -> None:
 def describe(panel: Panel, cells: Ints) -> str:
     """Such as "1 likely outlier: 950 at 2024-03-05 in series 'a'"."""
     shown = cells[:5]
-    series = np.searchsorted(panel.bounds, shown, "right") - 1
+    series = panel.series_of(shown)
     times = panel.axis.times(shown - panel.bounds[series] + panel.first_tick[series], series)
     ids = [""] * 5 if panel.labels is None else [f" in series {label!r}" for label in panel.labels[series].tolist()]
     places = (f"{panel.values[cell]:.10g} at {spell(times[i])}{ids[i]}" for i, cell in enumerate(shown))

@@ -166,7 +166,7 @@ class Window(TransformerMixin, BaseEstimator):
         features = self.features(dataset.panel)
         rows = dataset.panel.every_origin(least=features.depth)
         matrix, target = features.table(rows), rows.values[rows.stop]
-        if rows.has_gaps or rows.past.names or rows.known.names or rows.static.names:
+        if rows.has_gaps or rows.has_covariates:
             complete = ~(np.isnan(matrix).any(axis=1) | np.isnan(target))
             rows, matrix, target = rows.take(complete), matrix[complete], target[complete]
         if not len(rows):
@@ -195,7 +195,7 @@ class Window(TransformerMixin, BaseEstimator):
         panel, cells = dataset.panel, dataset.cells[-len(frame) :]
         placed = np.flatnonzero(cells >= 0)
         placed = placed[np.argsort(cells[placed], kind="stable")]
-        series = np.searchsorted(panel.bounds, cells[placed], "right") - 1
+        series = panel.series_of(cells[placed])
         rows = panel.with_rows(series, panel.bounds[series], cells[placed])
         matrix = np.full((len(frame), len(self.get_feature_names_out())), np.nan)
         matrix[placed] = self.features_.table(rows)

@@ -105,7 +105,7 @@ def _blend(panel: Panel, sparse: bool) -> Blend:
         members = [(ETS(), 2), (Theta(), 1)]
     if values >= _FEWEST_VALUES and not panel.classes:
         members.append(network)
-    if (panel.past.names or panel.known.names or panel.static.names) and not panel.classes:
+    if panel.has_covariates and not panel.classes:
         members.append((Regression("ridge"), 2))
     if panel.known.names and values <= _MOST_ARIMA_VALUES and not panel.classes:
         members.append((as_model("arima"), 2))

@@ -25,6 +25,8 @@ class Ensemble(Forecaster):
     [4.0]
     """
 
+    pooled = True  # each member falls back on its own
+
     def __init__(self, models: Any = ("ets", "theta", "ridge"), method: str = "weighted") -> None:
         self.models = models
         self.method = method
@@ -36,10 +38,6 @@ class Ensemble(Forecaster):
     @property
     def classifies(self) -> bool:  # type: ignore[override]
         return all(model.classifies for model in as_models(self.models).values())
-
-    @property
-    def pooled(self) -> bool:  # type: ignore[override]
-        return True  # each member falls back on its own
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         if self.method not in ("weighted", "mean", "median"):

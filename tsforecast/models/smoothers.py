@@ -50,7 +50,7 @@ class EMA(Forecaster):
     def _fit(self, panel: Panel, horizon: int) -> None:
         self.alpha_ = np.full(panel.n_series, smoothing_weight(self.alpha, self.span) if self.pooled else np.nan)
         if not self.pooled:
-            for chunk in panel.chunks(max(2_000_000 * len(panel) // panel.lengths.sum(), 1)):
+            for chunk in panel.chunks(panel.rows_holding(2_000_000)):
                 self.alpha_[chunk.series] = _best_alpha(chunk)
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:

@@ -92,6 +92,10 @@ def encode(
     return tuple(titles), np.array(columns).reshape(len(columns), len(table))
 
 
+def has_value(column: pd.Series) -> pd.Series:
+    return column.notna() if types.is_numeric_dtype(column) else column.notna() & ~column.isin(["", " "])
+
+
 def _blank_as_missing(column: pd.Series) -> pd.Series:
     column = column.astype(object)
-    return column.where(column.notna() & ~column.isin(["", " "]), np.nan)
+    return column.where(has_value(column), np.nan)

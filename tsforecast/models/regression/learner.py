@@ -51,7 +51,7 @@ def learn(plan: Plan, panel: Panel, steps: list[int]) -> Learner | None:
     if type(estimator) is Linear and not plan.design.normalize and not estimator.get_params().get("select"):
         # Least squares needs only sums, so the matrix is never held whole or sorted.
         size = max(_CHUNK_CELLS // len(names), 10 * len(names))
-        for part in panel.chunks(max(size * len(panel) // max(int(panel.lengths.sum()), 1), 1)):
+        for part in panel.chunks(panel.rows_holding(size)):
             for chunk in plan.training_rows(part).chunks(size):
                 X, Y, _ = plan.table(part, chunk, steps, ordered=False)
                 if len(X):
@@ -65,7 +65,7 @@ def learn(plan: Plan, panel: Panel, steps: list[int]) -> Learner | None:
         return None
     rounds = plan.design.relative and not isinstance(estimator, Linear)
     learner = Learner(estimator, names, rounds)
-    if panel.past.names or panel.known.names or panel.static.names or panel.classes:
+    if panel.has_covariates or panel.classes:
         # A category that has yet to appear must change nothing, and covariates come in any size.
         is_own = np.arange(len(names)) < (0 if panel.classes else len(plan.design.features.own_names(panel)))
         kept = is_own | X.any(axis=0)

@@ -33,7 +33,7 @@ def applies(estimator: Any, panel: Panel) -> bool:
     is_plain = (
         type(estimator) in (Linear, LinearRegression) and estimator.get_params() == type(estimator)().get_params()
     )
-    return is_plain and not (panel.has_gaps or panel.past.names or panel.known.names or panel.static.names)
+    return is_plain and not (panel.has_gaps or panel.has_covariates)
 
 
 def forecast(

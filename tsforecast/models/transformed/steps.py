@@ -157,7 +157,7 @@ class Outliers(Step):
             cells, ordinary = self.detector.find(panel)
         if len(cells):
             note(f"Replaced {describe(panel, cells)}.")
-        self.series = np.searchsorted(panel.bounds, cells, "right") - 1
+        self.series = panel.series_of(cells)
         self.ticks = cells + (panel.first_tick - panel.bounds[:-1])[self.series]
         self.original, self.ordinary = panel.values[cells], ordinary
         self.fitted_until = np.zeros(panel.n_series, np.int64)
