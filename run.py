@@ -1,4 +1,4 @@
-"""Set up a virtual environment in .venv, then run an example or the tests. Needs only Python 3.11 or later.
+"""Set up a virtual environment in .venv, then run an example or the tests. Needs only Python 3.15 or later.
 
 python run.py weather [FILE [COLUMN]]     also: stock, stores
 python run.py test [pytest options]
@@ -30,7 +30,7 @@ def install(extras):
 
 def main(job="", *arguments):
     example = ROOT / "examples" / f"{job}.py"
-    if sys.version_info < (3, 11) or not (job == "test" or example.is_file()):
+    if sys.version_info < (3, 15) or not (job == "test" or example.is_file()):
         sys.exit(__doc__)
     if job == "test":
         install("[test]")

@@ -4,7 +4,7 @@ import inspect
 from pathlib import Path
 
 import tsforecast as tsf
-from tsforecast.tables.columns import DataOptions
+from tsforecast.data.tables.columns import DataOptions
 
 PAGE = Path(__file__).with_suffix(".md")
 # Public to the package's own layers, not to users.

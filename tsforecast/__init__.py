@@ -1,8 +1,65 @@
 """From a downloaded file to an honest forecast and a backtest report."""
 
-import lazy_loader
+from tsforecast.support import VERSION
 
-__version__ = "0.1.0"
+# Each name loads on first use, so importing the package costs next to nothing.
+lazy from tsforecast.api.backtest_result import Backtest
+lazy from tsforecast.api.backtesting import backtest
+lazy from tsforecast.api.forecasting import forecast
+lazy from tsforecast.data.reading import read
+lazy from tsforecast.features.decomposition import Decomposition, decompose
+lazy from tsforecast.features.smoothing import ema, sma
+lazy from tsforecast.features.window import Window
+lazy from tsforecast.models.arima import ARIMA
+lazy from tsforecast.models.auto import Auto
+lazy from tsforecast.models.base import Forecaster
+lazy from tsforecast.models.baselines import Drift, Mean, Naive, SeasonalNaive
+lazy from tsforecast.models.components import Components
+lazy from tsforecast.models.ensemble import Ensemble
+lazy from tsforecast.models.ets import ETS
+lazy from tsforecast.models.intermittent import Intermittent
+lazy from tsforecast.models.regression import Regression
+lazy from tsforecast.models.regressors.names import regressor
+lazy from tsforecast.models.result import Forecast
+lazy from tsforecast.models.smoothers import EMA, SMA
+lazy from tsforecast.models.theta import Theta
+lazy from tsforecast.models.transformed import Transformed
+lazy from tsforecast.models.tuned import Tuned
+lazy from tsforecast.support.errors import DataError
 
-# The public names are listed in __init__.pyi. Each loads on first use, so importing the package costs next to nothing.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+lazy from . import diagnose, metrics
+
+__version__ = VERSION
+__all__ = [
+    "ARIMA",
+    "EMA",
+    "ETS",
+    "SMA",
+    "Auto",
+    "Backtest",
+    "Components",
+    "DataError",
+    "Decomposition",
+    "Drift",
+    "Ensemble",
+    "Forecast",
+    "Forecaster",
+    "Intermittent",
+    "Mean",
+    "Naive",
+    "Regression",
+    "SeasonalNaive",
+    "Theta",
+    "Transformed",
+    "Tuned",
+    "Window",
+    "backtest",
+    "decompose",
+    "diagnose",
+    "ema",
+    "forecast",
+    "metrics",
+    "read",
+    "regressor",
+    "sma",
+]

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy import pandas as pd
 
-from tsforecast.core.arrays import Floats, Ints, finite_mean, ratio
-from tsforecast.core.errors import DataError
-from tsforecast.core.limits import whole_number
+from tsforecast.support.arrays import Floats, Ints, finite_mean, ratio
+from tsforecast.support.errors import DataError
+from tsforecast.support.limits import whole_number
 
 __all__ = [
     "accuracy", "bias", "coverage", "interval_score", "log_loss", "mae", "mape", "mase", "mse", "pcc", "r2", "rmse",
@@ -131,7 +132,6 @@ def interval_score(actual: ArrayLike, lower: ArrayLike, upper: ArrayLike, level:
 
 def accuracy(actual: ArrayLike, predicted: ArrayLike, by: Ints | None = None) -> Any:
     """The share of labels that are right."""
-    import pandas as pd
 
     labels = np.concatenate([np.ravel(np.asarray(values, object)) for values in (actual, predicted)])
     codes, size = pd.factorize(labels)[0], np.size(actual)

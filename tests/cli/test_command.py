@@ -195,7 +195,7 @@ def test_keywords_become_options(capsys, message, shown):
 
 @pytest.mark.parametrize("name", ["-", "/dev/stdout"])
 def test_standard_output_is_written_to_and_never_replaced(run, monkeypatch, name):
-    monkeypatch.setattr("tsforecast.tables.output.write_whole", lambda *_: pytest.fail("replaced a file"))
+    monkeypatch.setattr("tsforecast.data.tables.output.write_whole", lambda *_: pytest.fail("replaced a file"))
     assert run(*NAIVE, "-o", name) == run(*NAIVE)
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from samples import monthly_panel, weather
 
-from tsforecast.core.notes import gathering
+from tsforecast.data.tables.dataset import load
 from tsforecast.features.outliers import note_outliers
-from tsforecast.tables.dataset import load
+from tsforecast.support.notes import gathering
 
 SERIES, SIZE = 50, 800
 T = np.arange(SIZE)

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tsforecast.data.tables.dataset import load
 from tsforecast.features.seasons import confirmed_periods
-from tsforecast.tables.dataset import load
 
 
 def periods_of(values, freq=None):

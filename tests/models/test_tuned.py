@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tsforecast as tsf
-from tsforecast.regressors.names import NAMES
+from tsforecast.models.regressors.names import NAMES
 
 TEMPERATURE = weather().set_index("date").temp_max
 

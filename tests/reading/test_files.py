@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tsforecast.core.errors import DataError
-from tsforecast.reading import read
+from tsforecast.data.reading import read
+from tsforecast.support.errors import DataError
 
 NAN = np.nan
 DAYS = ["2024-01-30", "2024-01-31", "2024-02-01"]

@@ -5,8 +5,8 @@ import io
 import pandas as pd
 import pytest
 
-from tsforecast.core.errors import DataError
-from tsforecast.reading import read
+from tsforecast.data.reading import read
+from tsforecast.support.errors import DataError
 
 DAYS = pd.date_range("2023-01-01", periods=90)
 

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tsforecast.core.errors import DataError
-from tsforecast.reading import read
+from tsforecast.data.reading import read
+from tsforecast.support.errors import DataError
 
 SPELLINGS = {
     "D": ["%Y-%m-%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%m/%d/%y", "%b %d, %Y", "%d-%b-%y", "%A %d %B %Y"],

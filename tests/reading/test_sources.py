@@ -10,8 +10,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from tsforecast.core.errors import DataError
-from tsforecast.reading import cells, large, parse_times, read
+from tsforecast.data.reading import cells, large, parse_times, read
+from tsforecast.support.errors import DataError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*load_merged_cells")
 DATA = Path(__file__).parents[2] / "data"

@@ -8,7 +8,7 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeClassifier
 
 import tsforecast as tsf
-from tsforecast.regressors.names import NAMES, classifier
+from tsforecast.models.regressors.names import NAMES, classifier
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 

@@ -14,8 +14,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import tsforecast as tsf
-from tsforecast.regressors.names import NAMES, classifier
-from tsforecast.regressors.search import Search
+from tsforecast.models.regressors.names import NAMES, classifier
+from tsforecast.models.regressors.search import Search
 
 
 def table(rows=200, columns=3):

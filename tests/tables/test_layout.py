@@ -6,7 +6,7 @@ import pytest
 from samples import monthly_panel
 
 import tsforecast as tsf
-from tsforecast.tables.dataset import load
+from tsforecast.data.tables.dataset import load
 
 
 def test_a_skipped_and_a_repeated_hour_do_not_cancel():

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tsforecast.tables.output import csv_text, write_whole
+from tsforecast.data.tables.output import csv_text, write_whole
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])

@@ -74,4 +74,4 @@ def test_only_a_series_that_was_never_negative_is_floored(model):
 def test_a_series_with_no_values_is_left_out_with_a_note():
     result = tsf.forecast(pd.DataFrame({"a": daily([1.0, 2.0]), "b": np.nan}), 1, model="naive")
     assert result.to_frame().series.tolist() == ["a"]
-    assert any("no values: 'b'" in note for note in result.notes)
+    assert [note.series for note in result.notes if note.code == "empty_series"] == [["b"]]

@@ -1,18 +1,17 @@
 """What `backtest` returns."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
-from tsforecast.core.errors import count, listing
-from tsforecast.core.notes import gathering
+from tsforecast.data.tables.output import printable, write_whole
 from tsforecast.evaluation.calibrated import Calibrated
 from tsforecast.evaluation.outcome import Outcome, score
 from tsforecast.features.outliers import note_outliers
@@ -22,11 +21,10 @@ from tsforecast.report import views
 from tsforecast.report.findings import Findings
 from tsforecast.report.outlook import outlook
 from tsforecast.report.verdict import p_number, percent, verdict
-from tsforecast.tables.output import printable, write_whole
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from tsforecast.support.errors import count, listing
+from tsforecast.support.notes import Notes, gathering, quietly
+lazy from tsforecast.diagnose.curves import learnt_rows
+lazy from tsforecast.report.page import render
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,15 +33,15 @@ class Backtest(Shown):
 
     outcome: Outcome
     fits: dict[str, Calibrated]
-    run_notes: list[str]
+    run_notes: Notes
 
     @cached_property
-    def notes(self) -> list[str]:
+    def notes(self) -> Notes:
         """What was inferred, filled, left out or replaced, and which values look like outliers."""
         with gathering() as notes:
             self.outcome.describe_undefined()
             note_outliers(self.outcome.dataset.panel)
-        return [*self.run_notes, *notes]
+        return Notes([*self.run_notes, *notes], self.outcome.dataset.columns.ids)
 
     @property
     def baseline(self) -> str:
@@ -119,7 +117,6 @@ class Backtest(Shown):
 
     def to_html(self, path: str | os.PathLike[str], *, title: str | None = None, future: Any = None) -> Path:
         """Write the report as one file that needs no network. `future` holds the values of the `known=` columns."""
-        from tsforecast.report.page import render
 
         return write_whole(path, render(self._findings, self.fits, self.notes, title, future))
 
@@ -141,12 +138,11 @@ class Backtest(Shown):
         return [heading, *verdict(findings).sentences], table.reset_index()
 
     def _training_scores(self, label: str) -> dict[str, float]:
-        from tsforecast.diagnose.curves import learnt_rows
 
         folds = self.outcome.folds
         train = folds.training(folds.fitted_at[-1])
         rows = learnt_rows(train, folds.gap + folds.horizon)
         actual = rows.ahead(folds.gap + folds.horizon, within=train)
-        with gathering():
+        with quietly():
             columns = {name: values[:, folds.gap :] for name, values in self.fits[label].predict(rows).items()}
         return score(rows, actual[:, folds.gap :], columns, self.outcome.period)

@@ -7,11 +7,11 @@ import numpy as np
 
 from tsforecast.api.backtest_result import Backtest
 from tsforecast.api.progress import progress_bar
-from tsforecast.core.arrays import finite_mean
-from tsforecast.core.limits import MAX_HORIZON, whole_number
-from tsforecast.core.model import Shared
-from tsforecast.core.notes import gathering, note
+from tsforecast.core.contract import Shared
 from tsforecast.core.panel import Panel
+from tsforecast.data.tables.columns import DataOptions
+from tsforecast.data.tables.dataset import load
+from tsforecast.data.tables.shapes import is_dask
 from tsforecast.evaluation.calibrated import Floor, Outputs, Shares
 from tsforecast.evaluation.folds import Folds, choose_origins, held_steps
 from tsforecast.evaluation.outcome import Outcome
@@ -20,9 +20,10 @@ from tsforecast.evaluation.trial import Trial
 from tsforecast.features.seasons import scaling_period
 from tsforecast.models.baselines import Naive, SeasonalNaive
 from tsforecast.models.names import as_model, as_models, unused_label
-from tsforecast.tables.columns import DataOptions
-from tsforecast.tables.dataset import load
-from tsforecast.tables.shapes import is_dask
+from tsforecast.support.arrays import finite_mean
+from tsforecast.support.limits import MAX_HORIZON, whole_number
+from tsforecast.support.notes import gathering, note
+lazy from tsforecast.api.partitioned import DaskBacktest, Partitions
 
 DEFAULT_MODELS = ("auto", "linear", "knn", "tree", "mlp")
 
@@ -68,8 +69,6 @@ def backtest(
     with gathering() as notes:
         source = None
         if is_dask(data):  # backtest a sample here; the partitions then take over what its fits decided
-            from tsforecast.api.partitioned import DaskBacktest, Partitions
-
             source = Partitions(data, options)
         read = source.load if source else partial(load, data, options)
         dataset = read(gap + (horizon or 1))
@@ -91,7 +90,7 @@ def backtest(
                 advance(label, 0)
                 forecasts[label], fits[label] = roll(model, folds, outputs, partial(advance, label), shared[label])
                 if choice := fits[label].model.choice():
-                    note(f"In its last fit, {label} {choice}.")
+                    note("last_choice", model=label, choice=choice)
         outcome = Outcome(dataset, folds, forecasts, baseline_label, outputs, scaling_period(before))
     result = Backtest(outcome, fits, notes)
     return DaskBacktest.of(source, result, labelled, shared) if source else result

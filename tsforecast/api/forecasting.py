@@ -2,12 +2,13 @@
 
 from typing import Any, Unpack
 
-from tsforecast.core.limits import MAX_HORIZON, whole_number
+from tsforecast.data.tables.columns import DataOptions
+from tsforecast.data.tables.shapes import is_dask
 from tsforecast.evaluation.calibrated import Floor, Outputs, Shares
 from tsforecast.models.names import as_model
 from tsforecast.models.result import Forecast
-from tsforecast.tables.columns import DataOptions
-from tsforecast.tables.shapes import is_dask
+from tsforecast.support.limits import MAX_HORIZON, whole_number
+lazy from tsforecast.api.partitioned import DaskForecast
 
 
 def forecast(
@@ -36,8 +37,6 @@ def forecast(
     1     5       6.0
     """
     if is_dask(data):
-        from tsforecast.api.partitioned import DaskForecast
-
         horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
         return DaskForecast.of(data, options, as_model(model), horizon, Outputs.of(levels, quantiles, floor), future)
     fitted = as_model(model).fit(

@@ -1,7 +1,5 @@
 """What `forecast` and `backtest` return for Dask data: the result for a sample, extended to every partition."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +8,8 @@ from typing import Any
 import pandas as pd
 
 from tsforecast.api.backtest_result import Backtest
-from tsforecast.core.errors import count
-from tsforecast.core.model import Model, Shared
-from tsforecast.core.notes import gathering
+from tsforecast.core.contract import Model, Shared
+from tsforecast.data.tables.columns import DataOptions
 from tsforecast.distributed import work
 from tsforecast.distributed.partitions import Partitions, joined, reduce
 from tsforecast.distributed.scores import Totals, tally
@@ -21,7 +18,8 @@ from tsforecast.evaluation.outcome import Outcome
 from tsforecast.features.outliers import note_outliers
 from tsforecast.models.base import Forecaster
 from tsforecast.models.result import Forecast
-from tsforecast.tables.columns import DataOptions
+from tsforecast.support.errors import count
+from tsforecast.support.notes import Notes, gathering
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,7 +67,7 @@ class DaskBacktest(Backtest):
         return cls(sample.outcome, sample.fits, notes, parts, sample, source.scope(dataset))
 
     @cached_property
-    def notes(self) -> list[str]:
+    def notes(self) -> Notes:
         return self.run_notes
 
     def scores(self, by: str | None = None, *, train: bool = False) -> pd.DataFrame:

@@ -5,6 +5,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
 _PATIENCE = 1.0  # seconds
 
 
@@ -19,9 +22,6 @@ def progress_bar(total: int, show: bool | None) -> Iterator[Callable[[str, float
         nonlocal bar, done
         done += amount
         if bar is None and time.monotonic() >= due:
-            from rich.console import Console
-            from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
             columns = (
                 TextColumn("{task.description}", markup=False),
                 BarColumn(),

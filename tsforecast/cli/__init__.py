@@ -8,6 +8,9 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+lazy from tsforecast.cli.commands import app
+lazy from tsforecast.cli.output import tell
+
 _PYTHON_ONLY = r"a model object, a scikit-learn regressor, or | If these are all labels, use \.astype.*"
 
 
@@ -18,9 +21,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:  # Importing in here keeps an early Ctrl-C quiet too.
-        from tsforecast.cli.commands import app
-        from tsforecast.cli.output import tell
-
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: tell(f"Warning: {message}")
             return app(arguments, prog_name="tsforecast", standalone_mode=False) or 0

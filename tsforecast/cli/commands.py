@@ -9,6 +9,7 @@ import tsforecast as tsf
 from tsforecast.cli import options
 from tsforecast.cli.options import Forecasting, Output, Plot, Source, Texts, Timing, given, items, numbers, plain
 from tsforecast.cli.output import check_destinations, deliver, plot_file, table_file, tell, working
+lazy from tsforecast.cli.views import overview, plot_average, with_average
 
 _HORIZON = plain("STEPS", "How far ahead to forecast.", "--horizon", "-h")
 _MODELS = "auto, naive, seasonal_naive, drift, mean, sma, ema, ets, theta, arima, components, intermittent, linear, "
@@ -125,7 +126,6 @@ def smooth(
     plot: Plot = None,
 ) -> None:
     """Add a simple or exponential moving average."""
-    from tsforecast.cli.views import plot_average, with_average
 
     check_destinations(source.file, output=output, plot=plot)
     if len(setting := given(window=window, alpha=alpha, span=span)) != 1:
@@ -139,7 +139,6 @@ def smooth(
 @_command("inspect download.csv", "inspect sales.xlsx --sheet-name 2024 --id store")
 def inspect(source: Source, timing: Timing, output: Output = None) -> None:
     """Show what was read: columns, frequency, span, gaps and seasons."""
-    from tsforecast.cli.views import overview
 
     check_destinations(source.file, output=output)
     frame, roles = source.read()

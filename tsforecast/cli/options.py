@@ -13,6 +13,7 @@ import typer
 
 import tsforecast as tsf
 from tsforecast.cli.output import OPTION_NAMES, tell, working
+lazy from tsforecast.data.reading.timeline import match_names
 
 Texts = list[str] | None
 
@@ -85,7 +86,6 @@ class Source:
 
     def read(self, **covariates: Texts) -> tuple[Any, dict[str, Any]]:
         """The table, and its columns in each role."""
-        from tsforecast.reading.timeline import match_names
 
         if self.decimal is None and any(re.fullmatch(r"-?\d+,\d+", text) for text in self.na_values or []):
             raise ValueError("na_values= could be one number or two. Repeat the option, or pass decimal= too.")

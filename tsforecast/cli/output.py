@@ -5,7 +5,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,9 @@ from rich import box
 from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
+
+lazy from tsforecast.data.tables.output import csv_text, printable, write_whole
+lazy from tsforecast.plots.style import offscreen
 
 OPTION_NAMES: set[str] = set()  # filled as the commands are declared
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
@@ -26,7 +29,6 @@ _MOST_ROWS = 60
 
 def tell(*messages: str) -> None:
     """A line each on standard error, with the library's `wide=False` or `decimal=','` spelled as options."""
-    from tsforecast.tables.output import printable
 
     def respell(match: re.Match[str]) -> str:
         if match[1] not in OPTION_NAMES:
@@ -72,7 +74,6 @@ def _identity(name: str) -> Any:
 
 
 def table_file(name: str, table: Any) -> bytes:
-    from tsforecast.tables.output import csv_text
 
     if name.lower().endswith(".parquet"):
         return table.to_parquet(index=False)
@@ -81,7 +82,6 @@ def table_file(name: str, table: Any) -> bytes:
 
 
 def plot_file(name: str | None, draw: Callable[[], Any]) -> dict[str, bytes]:
-    from tsforecast.plots.style import offscreen
 
     if name is None:
         return {}
@@ -90,9 +90,8 @@ def plot_file(name: str | None, draw: Callable[[], Any]) -> dict[str, bytes]:
     return {name: picture.getvalue()}
 
 
-def deliver(heading: str, table: Any, notes: list[str], output: str | None, files: dict[str, bytes]) -> None:
+def deliver(heading: str, table: Any, notes: Sequence[str], output: str | None, files: dict[str, bytes]) -> None:
     """Write the files, and the table: to `output`, else to a terminal for reading or to a pipe as CSV."""
-    from tsforecast.tables.output import write_whole
 
     if output and output not in _STDOUT:
         files = {output: table_file(output, table)} | files
@@ -112,7 +111,6 @@ def deliver(heading: str, table: Any, notes: list[str], output: str | None, file
 
 def _show(heading: str, table: Any) -> None:
     """Whole rows and columns are left out to fit the screen, so that no number is ever cut short."""
-    from tsforecast.tables.output import printable
 
     console = Console(markup=False, emoji=False, highlight=False)
     shown = table.iloc[[*range(10), *range(-10, 0)]] if len(table) > _MOST_ROWS else table

@@ -5,15 +5,15 @@ from typing import Any
 import pandas as pd
 
 import tsforecast as tsf
-from tsforecast.core.axis import spell
-from tsforecast.core.errors import DataError, count
-from tsforecast.core.notes import gathering
+from tsforecast.data.reading.layout import unique
+from tsforecast.data.tables.columns import resolve
+from tsforecast.data.tables.dataset import load
+from tsforecast.data.tables.rows import labels_of
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.plots.forecast import plot_each, plot_forecasts
-from tsforecast.reading.layout import unique
-from tsforecast.tables.columns import resolve
-from tsforecast.tables.dataset import load
-from tsforecast.tables.rows import labels_of
+from tsforecast.support.errors import DataError, count
+from tsforecast.support.notes import Note, gathering
+from tsforecast.time.axis import spell
 
 _MOST_EXAMINED = 20
 
@@ -30,16 +30,16 @@ def overview(frame: pd.DataFrame, options: Any) -> tuple[str, pd.DataFrame, list
             with gathering() as remarks:
                 panel = load(frame, options | {"target": name}).panel
         except DataError as error:
-            notes.append(str(error))
+            notes.append(Note("not_forecastable", None, {"error": str(error)}))
             continue
-        notes += [remark for remark in remarks if not remark.startswith(("Missing values", "The step"))]
+        notes += [remark for remark in remarks if remark.code not in ("gaps", "step")]
         cycles = panel.axis.cycles
         seasons = " ".join(f"{cycles.get(period, 'steps')}:{period:g}" for period in confirmed_periods(panel))
         rows[name] |= {"gaps": int((panel.lengths - panel.observations).sum()), "seasons": seasons or "none"}
         rows[name] |= {"series": len(panel), "step": panel.axis.frequency}
         layout = layout or f": {count(len(panel), 'series')}, with a step of {panel.axis.frequency}"
     if "target" not in options and len(numeric) > len(targets):
-        notes.append(f"Only the first {len(targets)} columns of numbers were examined; target= picks others.")
+        notes.append(Note("columns_not_examined", None, {"columns": len(targets)}))
     table = pd.DataFrame(rows.values()).convert_dtypes()
     return f"{heading}{layout}.", table, list(dict.fromkeys(notes))
 

@@ -1,1 +1,1 @@
-"""The panel, its time axis, the model contract and errors. Imports nothing else from the package."""
+"""The panel, the contract that every model keeps, and predictive distributions."""

@@ -1,15 +1,13 @@
 """Hand a panel's runs to a recursion a batch at a time, so that memory stays flat and threads share the work."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints, ranges, run_starts
-from tsforecast.core.compiled import in_chunks, kernel
 from tsforecast.core.panel import Panel
+from tsforecast.support.arrays import Floats, Ints, ranges, run_starts
+from tsforecast.support.compiled import in_chunks, kernel
 
 _BATCH_CELLS = 100_000
 _RUN_CELLS = 40  # what a run costs besides its cells

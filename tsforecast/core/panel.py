@@ -1,7 +1,5 @@
 """The one data structure: flat values, and rows that each mean "this series, as known up to here"."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -9,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import Bools, Floats, Ints, ranges, run_starts
-from tsforecast.core.axis import Axis
-from tsforecast.core.compiled import kernel
-from tsforecast.core.errors import count, listing
+from tsforecast.support.arrays import Bools, Floats, Ints, ranges, run_starts
+from tsforecast.support.compiled import kernel
+from tsforecast.support.errors import naming
+from tsforecast.time.axis import Axis
 
 
 class Covariates(NamedTuple):
@@ -145,7 +143,7 @@ class Panel:
             start = np.searchsorted(seen, np.minimum(seen[start] + 1, seen[self.stop])) - 1
         return self.with_rows(self.series, start, self.stop)
 
-    def until(self, tick: int) -> Panel:
+    def until(self, tick: int | np.integer) -> Panel:
         """The rows that have begun by a tick, as they were known then."""
         stop = np.minimum(self.stop, self.stop - self.origin + tick)
         begun = np.flatnonzero(stop > self.start)
@@ -200,13 +198,13 @@ class Panel:
         flags = self._remember(("equal", value), lambda: np.where(np.isnan(self.values), np.nan, self.values == value))
         return self.with_values(flags).moments().mean.clip(0, 1)
 
+    def ids(self, rows: Ints | Bools) -> pd.Index | None:
+        """The labels of these rows' series, for a note."""
+        return None if self.labels is None else self.labels[np.unique(self.series[rows])]
+
     def name(self, rows: Ints | Bools) -> str:
-        """The series of these rows, for a message."""
-        if self.labels is None:
-            return "the series"
-        series = np.unique(self.series[rows])
-        names = listing(map(repr, self.labels[series[:5]].tolist()), len(series))
-        return f"series {names}" if len(series) == 1 else f"{count(len(series), 'series')} ({names})"
+        """The series of these rows, for an error message."""
+        return naming(self.ids(rows))
 
     def _block(self, first: Ints, width: int, low: Ints, high: Ints, newest_first: bool = False) -> Floats:
         block = np.empty((len(first), width))  # NumPy asks for huge pages, and numba does not

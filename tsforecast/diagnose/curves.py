@@ -1,7 +1,5 @@
 """Training and test error as the history grows, or as one setting changes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Unpack
@@ -9,17 +7,17 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import spread
-from tsforecast.core.errors import DataError
-from tsforecast.core.limits import whole_number
-from tsforecast.core.notes import gathering, note
 from tsforecast.core.panel import Panel
+from tsforecast.data.tables.columns import DataOptions
 from tsforecast.diagnose.result import Diagnosis, held_out
 from tsforecast.evaluation.trial import Trial
 from tsforecast.models.names import as_model
 from tsforecast.models.tuned import Scorer, combinations, configured, default_grid
 from tsforecast.plots.diagnosis import plot_curve
-from tsforecast.tables.columns import DataOptions
+from tsforecast.support.arrays import spread
+from tsforecast.support.errors import DataError
+from tsforecast.support.limits import whole_number
+from tsforecast.support.notes import Notes, gathering, note, quietly, relay
 
 _TRAINING_ROWS = 2_000
 _PARTS = ("train", "test")
@@ -93,15 +91,18 @@ def _errors(model: Any, train: Panel, test: Panel, trial: Trial, scorer: Scorer,
     with gathering() as notes:
         model.fit_panel(train, trial.horizon)
         scores = {"test": scorer(test, trial.actual, model.predict_panel(test, trial.horizon))}
-    for sentence in notes:
-        note(f"With {label}: {sentence}" if "fallback" in sentence else sentence)
+    for said in notes:
+        if said.code in ("too_short", "unstable"):
+            note("with_setting", said.labels, setting=label, sentence=str(said))
+        else:
+            relay([said])
     if len(seen := learnt_rows(train, trial.horizon)):
-        with gathering():
+        with quietly():
             predicted = model.predict_panel(seen, trial.horizon)
         scores["train"] = scorer(seen, seen.ahead(trial.horizon, within=train), predicted)
     return {f"{part}_{name}": scores.get(part, {}).get(name, np.nan) for name in scores["test"] for part in _PARTS}
 
 
-def _curve(x: pd.Series, errors: list[dict[str, float]], scorer: Scorer, heading: str, notes: list[str]) -> Diagnosis:
+def _curve(x: pd.Series, errors: list[dict[str, float]], scorer: Scorer, heading: str, notes: Notes) -> Diagnosis:
     table = x.to_frame().join(pd.DataFrame(errors))
     return Diagnosis({"errors": table}, partial(plot_curve, table, scorer.ranking, heading), notes)

@@ -1,7 +1,5 @@
 """How much worse a regression forecasts unseen rows when one feature is shuffled (Breiman, 2001)."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from functools import partial
@@ -10,16 +8,16 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import Floats, spread
-from tsforecast.core.errors import DataError
-from tsforecast.core.notes import gathering, note
 from tsforecast.core.panel import Panel
+from tsforecast.data.tables.columns import DataOptions
 from tsforecast.diagnose.result import Diagnosis, held_out
 from tsforecast.models.names import as_model
 from tsforecast.models.regression import Regression
 from tsforecast.models.tuned import Scorer, Tuned
 from tsforecast.plots.diagnosis import plot_importance
-from tsforecast.tables.columns import DataOptions
+from tsforecast.support.arrays import Floats, spread
+from tsforecast.support.errors import DataError
+from tsforecast.support.notes import gathering, note
 
 _REPEATS = 3
 _MOST_LEARNERS = 3
@@ -40,7 +38,7 @@ def importance(model: Any, data: Any = None, horizon: int | None = None, **optio
                 f"{fitted.name} has no features to shuffle. Importance needs a Regression, such as 'ridge'."
             )
         if regression.name not in fitted.name:
-            note(f"These are the features of {regression.name}, the regression with the most weight in {fitted.name}.")
+            note("features_of_member", member=regression.name, model=fitted.name)
         table = importance_table(regression, trial.rows, trial.actual)
     return Diagnosis({"importance": table}, partial(plot_importance, table), notes)
 

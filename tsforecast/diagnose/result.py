@@ -1,7 +1,5 @@
 """What every diagnosis starts from and returns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.errors import DataError, listing
-from tsforecast.core.limits import MAX_HORIZON, whole_number
+from tsforecast.data.tables.columns import DataOptions
+from tsforecast.data.tables.dataset import Dataset, load
 from tsforecast.evaluation.trial import Trial
-from tsforecast.tables.columns import DataOptions
-from tsforecast.tables.dataset import Dataset, load
+from tsforecast.support.errors import DataError, listing
+from tsforecast.support.limits import MAX_HORIZON, whole_number
+from tsforecast.support.notes import Notes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -22,7 +21,7 @@ class Diagnosis:
 
     tables: dict[str, pd.DataFrame]
     draw: Callable[..., Any]
-    notes: list[str]
+    notes: Notes
 
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
         """The main table, or another by its name."""

@@ -1,23 +1,22 @@
 """One-step residuals, and whether any pattern is left in them."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+lazy from statsmodels.tsa.stattools import acf, q_stat
 
-from tsforecast.core.arrays import Floats, run_starts, spread
-from tsforecast.core.errors import DataError
-from tsforecast.core.limits import MAX_LAGS, whole_number
-from tsforecast.core.notes import gathering, note
 from tsforecast.core.panel import Panel
+from tsforecast.data.tables.columns import DataOptions
+from tsforecast.data.tables.dataset import Dataset
 from tsforecast.diagnose.result import Diagnosis, dataset_for
 from tsforecast.models.names import as_model
 from tsforecast.plots.diagnosis import plot_residuals
-from tsforecast.tables.columns import DataOptions
-from tsforecast.tables.dataset import Dataset
+from tsforecast.support.arrays import Floats, run_starts, spread
+from tsforecast.support.errors import DataError
+from tsforecast.support.limits import MAX_LAGS, whole_number
+from tsforecast.support.notes import gathering, note
 
 _MOST_TESTED_SERIES = 10_000
 
@@ -49,10 +48,10 @@ def residual_tables(fitted: Any, dataset: Dataset, rows: Panel, lags: int | None
     errors = actual - predicted
     edges = np.append(run_starts(rows.series), len(rows))
     if len(tested := spread(len(edges) - 1, _MOST_TESTED_SERIES)) < len(edges) - 1:
-        note(f"Autocorrelation was tested in {_MOST_TESTED_SERIES:,} of the series, evenly spread.")
+        note("autocorrelation_sampled", tested=_MOST_TESTED_SERIES)
     seasonal = max(2 * round(next(iter(rows.periods), 0)), 10)
     tests = []
-    for part in map(slice, edges[tested], edges[tested + 1]):
+    for part in map(slice, edges[tested], edges[tested + 1], strict=False):
         laid_out = np.full(np.ptp(ticks[part]) + 1, np.nan)
         laid_out[ticks[part] - ticks[part.start]] = errors[part]
         seen = part.stop - part.start
@@ -71,7 +70,6 @@ def residual_tables(fitted: Any, dataset: Dataset, rows: Panel, lags: int | None
 
 def _test(errors: Floats, lags: int, size: float) -> Floats:
     """(lags, 5). Gaps keep their place, so that lag 7 stays a week. Residuals that do not vary give NaN."""
-    from statsmodels.tsa.stattools import acf, q_stat
 
     result, seen = np.full((lags, 5), np.nan), int(np.isfinite(errors).sum())
     result[:, 0], result[:, 2] = np.arange(1, lags + 1), 1.96 / np.sqrt(seen)

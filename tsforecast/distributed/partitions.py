@@ -1,7 +1,5 @@
 """Bring each series into one partition, and take the bounded sample from which shared decisions are made."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
@@ -16,16 +14,16 @@ from dask.dataframe.dispatch import concat
 from dask.dataframe.utils import clear_known_categories
 from pandas.api import types
 
-from tsforecast.core.arrays import Ints, spread
-from tsforecast.core.errors import DataError
-from tsforecast.core.limits import MAX_CATEGORIES
+from tsforecast.data.tables.columns import Columns, DataOptions, find, resolve
+from tsforecast.data.tables.dataset import Dataset, Whole, load
+from tsforecast.data.tables.rows import sortable
+from tsforecast.data.tables.shapes import as_frame, is_dask
+from tsforecast.data.tables.times import is_time_type
+from tsforecast.data.tables.values import categories_of, has_value
 from tsforecast.evaluation.folds import Folds, fit_origins
-from tsforecast.tables.columns import Columns, DataOptions, find, resolve
-from tsforecast.tables.dataset import Dataset, Whole, load
-from tsforecast.tables.rows import sortable
-from tsforecast.tables.shapes import as_frame, is_dask
-from tsforecast.tables.times import is_time_type
-from tsforecast.tables.values import categories_of, has_value
+from tsforecast.support.arrays import Ints, spread
+from tsforecast.support.errors import DataError
+from tsforecast.support.limits import MAX_CATEGORIES
 
 MOST_SERIES, MOST_ROWS = 5_000, 1_000_000  # of the sample
 KEY = "__series_hash"

@@ -1,7 +1,5 @@
 """A backtest's scores and findings, from each partition's means rather than its forecasts."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 
@@ -9,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tsforecast import metrics
-from tsforecast.core.arrays import Floats, ratio
 from tsforecast.distributed.partitions import joined, reduce
 from tsforecast.evaluation.outcome import Outcome, ranking, score
 from tsforecast.report.findings import Findings
+from tsforecast.support.arrays import Floats, ratio
 
 
 def tally(done: Any, by: str | None) -> pd.DataFrame:

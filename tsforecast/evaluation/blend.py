@@ -1,18 +1,16 @@
 """Several models weighed against each other in a trial, then fitted and combined."""
 
-from __future__ import annotations
-
 from copy import deepcopy
 
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import Floats
-from tsforecast.core.errors import listing
-from tsforecast.core.model import Model, Shared
+from tsforecast.core.contract import Model, Shared
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.trial import Trial
 from tsforecast.evaluation.weights import learn_weights
+from tsforecast.support.arrays import Floats
+from tsforecast.support.errors import listing
 
 _LEAST_WEIGHT = 0.02  # a member with less is not worth fitting
 

@@ -1,7 +1,5 @@
 """A fitted model with its floor and intervals: what turns point forecasts into the columns that users get."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -10,13 +8,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats
-from tsforecast.core.limits import refuse_oversized
-from tsforecast.core.model import Model, Shared
-from tsforecast.core.notes import note
+from tsforecast.core.contract import Model, Shared
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.intervals import ErrorModel
 from tsforecast.evaluation.trial import Trial
+from tsforecast.support.arrays import Floats
+from tsforecast.support.limits import refuse_oversized
+from tsforecast.support.notes import note
 
 Floor = float | Literal["auto"] | None
 Shares = float | Sequence[float] | None
@@ -109,8 +107,11 @@ class Calibrated:
                 hold = {"lower": np.minimum, "upper": np.maximum}.get(name.split("_")[0])
                 columns[name] = np.maximum(hold(bound, point) if hold else bound, floor)
         if floored.any():
-            reason = ", as the history has no negative value (floor= overrides this)" * (self.outputs.floor == "auto")
-            note(f"Forecasts or bounds were raised to the floor of {floor.max():g}{reason}.")
+            note(
+                "floor_at_zero" if self.outputs.floor == "auto" else "floor",
+                panel.ids(floored.any(axis=1)),
+                floor=float(floor.max()),
+            )
         return columns
 
     def _floor(self, panel: Panel) -> Floats:

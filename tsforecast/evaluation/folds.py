@@ -1,7 +1,5 @@
 """Where a backtest's origins fall, and which fit serves each."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import Floats, Ints, ranges
-from tsforecast.core.axis import spell
-from tsforecast.core.errors import DataError
-from tsforecast.core.limits import refuse_oversized, whole_number
-from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
-from tsforecast.tables.times import times_like
+from tsforecast.data.tables.times import times_like
+from tsforecast.support.arrays import Floats, Ints, ranges
+from tsforecast.support.errors import DataError
+from tsforecast.support.limits import refuse_oversized, whole_number
+from tsforecast.support.notes import note
+from tsforecast.time.axis import spell
 
 _MOST_DEFAULT_ORIGINS = 30
 _MOST_DEFAULT_FITS = 5
@@ -48,7 +46,7 @@ class Folds:
         scored = ~np.isnan(actual).all(axis=1)
         rows = rows.take(scored)
         if (left_out := ~np.isin(panel.series, rows.series)).any():
-            note(f"Not scored, having no history or no later values at any origin: {panel.name(left_out)}.")
+            note("not_scored", panel.ids(left_out))
         if not scored.any():
             raise DataError("No origin has both history before it and values after it. Choose other origins=.")
         rows = rows if history is None else rows.recent(whole_number("history", history))
@@ -127,7 +125,7 @@ def _listed(panel: Panel, origins: Any, first: int, last: int) -> Ints:
         low, high = map(spell, panel.axis.times(np.array([first, last]), np.repeat(series, 2)))
         raise DataError(f"The origin {spell(outside[0])} leaves nothing to test. Origins may run from {low} to {high}.")
     if not exact.all():
-        note("Origins that fall between steps were moved back to the step before.")
+        note("origins_moved")
     return np.unique(ticks)
 
 

@@ -5,17 +5,15 @@ the forecast, the step, the place in the season and the series' own record. Erro
 enough to pool, and their quantiles give the bounds.
 """
 
-from __future__ import annotations
-
 from copy import copy
 
 import numpy as np
 from scipy.special import stdtrit
 
-from tsforecast.core.arrays import Floats, Ints, ratio
-from tsforecast.core.compiled import in_chunks
-from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
+from tsforecast.support.arrays import Floats, Ints, ratio
+from tsforecast.support.compiled import in_chunks
+from tsforecast.support.notes import note
 
 # How many independent errors it takes before each thing learnt from them is trusted halfway.
 _DOUBT_OF_SLOPES, _DOUBT_OF_SKEW = 10, 300
@@ -103,7 +101,7 @@ class ErrorModel:
         rank, upper = np.ceil((n + 1) * level - 1e-9), 0.5 + level / 2
         width = np.quantile(sizes, np.minimum(rank / n, 1), method="inverted_cdf")
         if (rank > n).any():
-            note("The history gives too few errors for the widest bounds, so these assume a t distribution.")
+            note("few_errors")
             width = np.where(rank > n, np.maximum(width, np.sqrt(np.mean(sizes**2)) * stdtrit(n, upper)), width)
         # Errors that overlap say less about their own spread than their number suggests.
         width *= ratio(stdtrit(worth, upper), stdtrit(n, upper), 0.0)

@@ -1,7 +1,5 @@
 """What a backtest produced, as arrays, and its scores."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from tsforecast import metrics
-from tsforecast.core.arrays import Floats, Ints, ratio
-from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
+from tsforecast.data.tables.columns import unused
+from tsforecast.data.tables.dataset import Dataset
 from tsforecast.evaluation.calibrated import Outputs
 from tsforecast.evaluation.folds import Folds
-from tsforecast.tables.columns import unused
-from tsforecast.tables.dataset import Dataset
+from tsforecast.support.arrays import Floats, Ints, ratio
+from tsforecast.support.notes import note
 
 _PLAIN = ("mae", "mse", "rmse", "r2", "pcc")
 _RELATIVE = ("mape", "smape", "wape", "bias")
@@ -69,15 +67,13 @@ class Outcome:
         rows = self.folds.rows
         for name in ("origin", "step", "model"):
             if self._own_name(name) != name:
-                note(f"The data has a column called {name!r}, so the backtest's own is {self._own_name(name)!r}.")
+                note("column_renamed", name=name, own=self._own_name(name))
         if rows.classes:
             return
         if (self.folds.actual == 0).any():
-            note("MAPE is NaN, as some actual values are zero. WAPE and MASE still apply.")
+            note("mape_undefined")
         if (flat := ~(rows.moments(self.period).absolute_change > 0)).any():
-            note(
-                f"MASE and RMSSE are NaN for {rows.name(flat)} where its history is constant or too short to scale by."
-            )
+            note("mase_undefined", rows.ids(flat))
 
     def _score(self, label: str, by: Ints | None) -> dict[str, Any]:
         return score(self.folds.rows, self.folds.actual, self.forecasts[label], self.period, self.outputs.levels, by)

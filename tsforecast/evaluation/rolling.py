@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.base import clone
 
-from tsforecast.core.arrays import Floats
-from tsforecast.core.model import Model, Shared
+from tsforecast.core.contract import Model, Shared
 from tsforecast.evaluation.calibrated import Calibrated, Outputs
 from tsforecast.evaluation.folds import Folds
+from tsforecast.support.arrays import Floats
 
 
 def roll(

@@ -4,8 +4,6 @@ Everything here takes one loss for each origin, oldest first, added up over step
 and the steps of one forecast then count as the one piece of evidence that they are.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from tsforecast.core.arrays import Floats, Ints, ratio
+from tsforecast.support.arrays import Floats, Ints, ratio
 
 ALPHA = 0.05
 FEWEST_ORIGINS = 3  # that do not overlap

@@ -1,18 +1,16 @@
 """The inner backtest that a model runs on its own history, for intervals, ensemble weights and tuning."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from sklearn.base import clone
 
-from tsforecast.core.arrays import Bools, Floats, Ints, ranges, ratio, spread
-from tsforecast.core.model import Model
-from tsforecast.core.notes import gathering
+from tsforecast.core.contract import Model
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import scaling_period
+from tsforecast.support.arrays import Bools, Floats, Ints, ranges, ratio, spread
+from tsforecast.support.notes import quietly
 
 _MOST_SERIES = 5_000
 _MOST_ORIGINS = 400
@@ -63,7 +61,7 @@ class Trial:
         """Forecasts for `rows` by a fresh copy of the model."""
         if not len(self.rows):
             return np.empty(self.actual.shape + ((len(self.rows.classes),) if self.rows.classes else ()))
-        with gathering():
+        with quietly():
             fitted = clone(model).fit_panel(self.train.keeping(model.roles), self.horizon)
             return fitted.predict_panel(self.rows.keeping(model.roles), self.horizon)
 

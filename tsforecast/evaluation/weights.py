@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from tsforecast.core.arrays import Floats, ratio, spread
+from tsforecast.support.arrays import Floats, ratio, spread
 
 _MOST_ERRORS = 40_000
 # The price of leaving the prior weights, as a share of the error for each unit of Kullback-Leibler divergence. Some

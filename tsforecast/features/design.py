@@ -4,18 +4,16 @@ That lets one model serve series of any size, and lets trees and neighbours, whi
 trained on, follow a trend.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, finite_mean, ranges, ratio
-from tsforecast.core.compiled import kernel
 from tsforecast.core.panel import Covariates, Panel
 from tsforecast.features.window import Features
+from tsforecast.support.arrays import Floats, finite_mean, ranges, ratio
+from tsforecast.support.compiled import kernel
 
 _FAR = 3.0  # in window scales; a trend takes the long-run mean ever further away
 _CONTEXT = ("relative_scale", "window_filled", "long_run_change", "seasonal_change", "window_change")

@@ -1,18 +1,15 @@
 """Likely outliers: lone values, far from their neighbours, that no season explains."""
 
-from __future__ import annotations
-
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints, spread
-from tsforecast.core.axis import spell
 from tsforecast.core.batches import Batch, in_batches
-from tsforecast.core.compiled import kernel
-from tsforecast.core.errors import count, listing
-from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import is_curve
 from tsforecast.features.shapes import Shapes
+from tsforecast.support.arrays import Floats, Ints, spread
+from tsforecast.support.compiled import kernel
+from tsforecast.support.notes import note
+from tsforecast.time.axis import spell_each
 
 _MOST_CHECKED = 500_000  # values; a note can name only a few anyway
 _SHORTEST = 12
@@ -27,21 +24,18 @@ def note_outliers(panel: Panel) -> None:
         return
     checked = panel.take(spread(len(panel), panel.rows_holding(_MOST_CHECKED)))
     if len(cells := Detector(checked).find(checked)[0]):
-        scope = "Found" if len(checked) == len(panel) else f"A sample of {count(len(checked), 'series')} shows"
-        note(
-            f"{scope} {describe(panel, cells)}. The data is left as it is; to replace them, use "
-            "Transformed(model, 'outliers')."
-        )
+        if len(checked) == len(panel):
+            note_cells("outliers", panel, cells)
+        else:
+            note_cells("outliers_in_sample", panel, cells, sampled=len(checked))
 
 
-def describe(panel: Panel, cells: Ints) -> str:
-    """Such as "1 likely outlier: 950 at 2024-03-05 in series 'a'"."""
-    shown = cells[:5]
-    series = panel.series_of(shown)
-    times = panel.axis.times(shown - panel.bounds[series] + panel.first_tick[series], series)
-    ids = [""] * 5 if panel.labels is None else [f" in series {label!r}" for label in panel.labels[series].tolist()]
-    places = (f"{panel.values[cell]:.10g} at {spell(times[i])}{ids[i]}" for i, cell in enumerate(shown))
-    return f"{count(len(cells), 'likely outlier')}: {listing(places, len(cells))}"
+def note_cells(code: str, panel: Panel, cells: Ints, **figures: int) -> None:
+    """A note that gives the value, time and series of each cell."""
+    series = panel.series_of(cells)
+    times = spell_each(panel.axis.times(cells - panel.bounds[series] + panel.first_tick[series], series))
+    labels = None if panel.labels is None else panel.labels[series]
+    note(code, labels, values=panel.values[cells], times=times, **figures)
 
 
 class Detector:

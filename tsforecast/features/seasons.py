@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+lazy from scipy.special import fdtrc
 
-from tsforecast.core.arrays import Floats, finite_mean, spread
 from tsforecast.core.panel import Panel
-from tsforecast.tables.dataset import checked_periods
+from tsforecast.data.tables.dataset import checked_periods
+from tsforecast.support.arrays import Floats, finite_mean, spread
 
 Periods = float | Sequence[float] | None
 
@@ -87,7 +88,6 @@ def has_season(values: Floats, period: float, shorter: int = 1) -> bool:
 
 def _recurs(values: Floats, period: int) -> bool:
     """An F test of whether the change into each position of the period depends on the position."""
-    from scipy.special import fdtrc
 
     changes = np.diff(values, prepend=np.nan).reshape(-1, period)
     pattern, counts = finite_mean(changes, axis=0), np.isfinite(changes).sum(axis=0)

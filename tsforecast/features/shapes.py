@@ -1,18 +1,16 @@
 """Seasonal shapes: a classical decomposition, less whatever does not recur, read off for any time, past or future."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
-from tsforecast.core.arrays import Bools, Floats, Ints, ranges, ratio, run_starts
 from tsforecast.core.batches import Batch, in_batches
-from tsforecast.core.compiled import kernel
 from tsforecast.core.panel import Panel
-from tsforecast.core.steps import Fixed
 from tsforecast.features.seasons import is_curve
+from tsforecast.support.arrays import Bools, Floats, Ints, ranges, ratio, run_starts
+from tsforecast.support.compiled import kernel
+from tsforecast.time.steps import Fixed
 
 LEAST_FACTOR = 0.01
 FADING = 0.77  # the `memory` for forecasting: seasons drift

@@ -1,7 +1,5 @@
 """Simple and exponential moving averages: one kernel each, behind the smoothers, forecasters and window features."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, Unpack
@@ -9,15 +7,15 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import Floats, Ints, run_starts
-from tsforecast.core.compiled import kernel
-from tsforecast.core.errors import DataError
-from tsforecast.core.limits import whole_number
 from tsforecast.core.panel import Panel
-from tsforecast.tables import rows, values
-from tsforecast.tables.columns import DataOptions, refuse_unknown, resolve
-from tsforecast.tables.shapes import as_pandas
-from tsforecast.tables.times import is_time_type, looks_like_dates
+from tsforecast.data.tables import rows, values
+from tsforecast.data.tables.columns import DataOptions, refuse_unknown, resolve
+from tsforecast.data.tables.shapes import as_pandas
+from tsforecast.data.tables.times import is_time_type, looks_like_dates
+from tsforecast.support.arrays import Floats, Ints, run_starts
+from tsforecast.support.compiled import kernel
+from tsforecast.support.errors import DataError
+from tsforecast.support.limits import whole_number
 
 # Smooths each slice values[first[i]:last[i]] with setting[i], and writes the results end to end.
 Smoother = Callable[[Floats, Ints, Ints, Floats, Floats], None]

@@ -1,11 +1,9 @@
 """Regular cycles, as sine waves that can be continued into the future."""
 
-from __future__ import annotations
-
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints, ratio
 from tsforecast.core.panel import Panel
+from tsforecast.support.arrays import Floats, Ints, ratio
 
 _MOST_STEPS = 4_096
 _REPEATS = 3

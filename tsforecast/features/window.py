@@ -1,7 +1,5 @@
 """Windows turn series into tables: the one source of features for training and for prediction."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, Unpack, cast
@@ -11,14 +9,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from tsforecast.core.arrays import Floats, Ints
-from tsforecast.core.errors import DataError, listing
-from tsforecast.core.limits import MAX_LAGS, MAX_TABLE_VALUES, whole_number
 from tsforecast.core.panel import Panel
+from tsforecast.data.tables.columns import DataOptions, Names
+from tsforecast.data.tables.dataset import Dataset, load
+from tsforecast.data.tables.shapes import as_frame
 from tsforecast.features.smoothing import at_origins, exponential_average, moving_average, smoothing_weight
-from tsforecast.tables.columns import DataOptions, Names
-from tsforecast.tables.dataset import Dataset, load
-from tsforecast.tables.shapes import as_frame
+from tsforecast.support.arrays import Floats, Ints
+from tsforecast.support.errors import DataError, listing
+from tsforecast.support.limits import MAX_LAGS, MAX_TABLE_VALUES, whole_number
 
 _STATISTICS = ("mean", "std", "min", "max", "median")
 _DATES = {"hour": range(24), "weekday": range(7), "day": range(1, 32), "month": range(1, 13), "quarter": range(1, 5)}

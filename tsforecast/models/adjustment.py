@@ -1,17 +1,15 @@
 """What is taken out of a series before its recursion runs, and put back on the forecasts."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
-from tsforecast.core.arrays import Bools, Floats, Ints, ranges
 from tsforecast.core.batches import Batch
-from tsforecast.core.compiled import kernel
-from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.features.shapes import FADING, Shapes
+from tsforecast.support.arrays import Bools, Floats, Ints, ranges
+from tsforecast.support.compiled import kernel
+from tsforecast.support.notes import note
 
 _FEWEST = 12  # values that can show what is usual
 _WILD = 5  # times the range of all the other values
@@ -69,9 +67,9 @@ class Adjustment:
     def describe(self, name: str, panel: Panel) -> None:
         """Say what the fit on this panel found."""
         if (rows := self.has_wild[panel.series]).any():
-            note(f"{name} skips a lone value of {panel.name(rows)} that lies far outside the range of all the others.")
+            note("wild_value_skipped", panel.ids(rows), model=name)
         if (rows := self.growth[panel.series] > 0).any():
-            note(f"{name} continues the steady percentage growth of {panel.name(rows)}, fading slowly.")
+            note("steady_growth", panel.ids(rows), model=name)
 
     def _without_wild(self, batch: Batch) -> tuple[Batch, Bools]:
         values = batch.values.copy()

@@ -2,7 +2,7 @@
 
 from numbers import Real
 
-from tsforecast.core.arrays import Floats, Ints, ratio
+from tsforecast.support.arrays import Floats, Ints, ratio
 
 
 def check_weights(**weights: float | None) -> None:

@@ -1,13 +1,9 @@
 """The default model: which models to blend, decided from properties of the data."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import Bools, Floats
-from tsforecast.core.errors import count
-from tsforecast.core.model import Model
+from tsforecast.core.contract import Model
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.blend import Blend
 from tsforecast.evaluation.trial import Trial
@@ -17,8 +13,10 @@ from tsforecast.models.ets import ETS
 from tsforecast.models.intermittent import Intermittent
 from tsforecast.models.names import as_model
 from tsforecast.models.regression import Regression
+from tsforecast.models.regressors.mlp import MLP
 from tsforecast.models.theta import Theta
-from tsforecast.regressors.mlp import MLP
+from tsforecast.support.arrays import Bools, Floats
+from tsforecast.support.errors import count
 
 _ZERO_SHARE = 0.3
 _ENOUGH_VALUES = 1_000  # with this many, the network starts with half of its full weight

@@ -1,21 +1,19 @@
 """The public face of every model: tables in, a Forecast out."""
 
-from __future__ import annotations
-
 from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
-from tsforecast.core.limits import MAX_HORIZON, whole_number
-from tsforecast.core.model import Model
-from tsforecast.core.notes import gathering
+from tsforecast.core.contract import Model
+from tsforecast.data.tables.columns import DataOptions
+from tsforecast.data.tables.dataset import Dataset, load
 from tsforecast.evaluation.calibrated import Calibrated, Floor, Outputs, Shares
 from tsforecast.features.outliers import note_outliers
 from tsforecast.models.result import Forecast
-from tsforecast.tables.columns import DataOptions
-from tsforecast.tables.dataset import Dataset, load
+from tsforecast.support.limits import MAX_HORIZON, whole_number
+from tsforecast.support.notes import Note, Notes, gathering, note
 
 
 class Forecaster(Model):
@@ -42,14 +40,15 @@ class Forecaster(Model):
                 dataset.with_future(future, horizon)
         return self.fit_dataset(dataset, horizon, outputs, future, data_notes)
 
-    def fit_dataset(self, dataset: Dataset, horizon: int, outputs: Outputs, future: Any, notes: list[str]) -> Self:
+    def fit_dataset(self, dataset: Dataset, horizon: int, outputs: Outputs, future: Any, notes: list[Note]) -> Self:
         with gathering() as fit_notes:
             calibrated = Calibrated(self, dataset.panel, horizon, outputs)
-        fit_notes += [f"{self.name} {choice}."] if (choice := self.choice()) else []
+            if choice := self.choice():
+                note("choice", model=self.name, choice=choice)
         return self.adopt(calibrated, dataset, future, notes, fit_notes)
 
     def adopt(
-        self, fit: Calibrated, dataset: Dataset, future: Any, data_notes: list[str], fit_notes: list[str]
+        self, fit: Calibrated, dataset: Dataset, future: Any, data_notes: list[Note], fit_notes: list[Note]
     ) -> Self:
         """Keep what `predict` and `summary` need beside the parameters, once `fit_panel` has learnt those."""
         self.calibrated_, self.dataset_, self.future_ = fit, dataset, future
@@ -77,7 +76,7 @@ class Forecaster(Model):
         with gathering() as notes:
             dataset = dataset if data is None else dataset.continued(data)
             columns = fitted.predict(dataset.with_future(self.future_ if future is None else future, horizon))
-        notes = list(dict.fromkeys([*(self.data_notes_ if data is None else []), *self.fit_notes_, *notes]))
+        notes = Notes([*(self.data_notes_ if data is None else []), *self.fit_notes_, *notes], dataset.columns.ids)
         return Forecast(dataset, {name: values[:, :horizon] for name, values in columns.items()}, notes, self)
 
     def fitted(self) -> pd.DataFrame:

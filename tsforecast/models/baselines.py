@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, finite_mean, ranges, ratio
-from tsforecast.core.limits import whole_number
-from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.models.base import Forecaster
+from tsforecast.support.arrays import Floats, finite_mean, ranges, ratio
+from tsforecast.support.limits import whole_number
+from tsforecast.support.notes import note
 
 
 class Stateless(Forecaster):
@@ -77,7 +77,7 @@ class SeasonalNaive(Stateless):
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         if self.period_ == 1 and self.period is None:
-            note("seasonal_naive found no season, so it repeats the last value. Pass period= to set one.")
+            note("no_season_to_repeat")
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         cells = panel.stop[:, None] - self.period_ + np.arange(horizon) % self.period_

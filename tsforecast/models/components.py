@@ -1,18 +1,16 @@
 """Forecast the seasons, the cycle and the trend, and add them up."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, ranges, ratio
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import confirmed_periods, is_curve
 from tsforecast.features.shapes import Shapes, is_cycle
 from tsforecast.features.waves import Waves
 from tsforecast.models.base import Forecaster
 from tsforecast.models.ets import ETS
+from tsforecast.support.arrays import Floats, ranges, ratio
 
 
 class Components(Forecaster):

@@ -1,18 +1,16 @@
 """Several models as one."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import Floats
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.blend import Blend
 from tsforecast.evaluation.trial import Trial
 from tsforecast.models.base import Forecaster
 from tsforecast.models.names import as_models
+from tsforecast.support.arrays import Floats
 
 
 class Ensemble(Forecaster):

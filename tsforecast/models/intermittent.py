@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
-from tsforecast.core.compiled import kernel
-from tsforecast.core.errors import listing
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.features.shapes import Shapes
 from tsforecast.models.alphas import check_weights, likelihoods
 from tsforecast.models.base import Forecaster
+from tsforecast.support.arrays import Floats, Ints
+from tsforecast.support.compiled import kernel
+from tsforecast.support.errors import listing
 
 _METHODS = ("aggregate", "croston", "tsb")
 _WIDEST_BUCKET = 4  # wider ones are too slow to see demand change

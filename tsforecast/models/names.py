@@ -6,9 +6,9 @@ from typing import Any
 
 from sklearn.base import clone
 
-from tsforecast.core.errors import listing
-from tsforecast.core.model import Model
-from tsforecast.regressors.names import NAMES as REGRESSORS
+from tsforecast.core.contract import Model
+from tsforecast.models.regressors.names import NAMES as REGRESSORS
+from tsforecast.support.errors import listing
 
 # Imported on first use: a forecast should not pay for models that it does not run.
 _HOMES = {

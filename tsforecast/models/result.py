@@ -1,24 +1,21 @@
 """What a model's `predict` returns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
-from tsforecast.core.arrays import Floats
-from tsforecast.core.errors import count
-from tsforecast.core.limits import whole_number
+from tsforecast.data.tables.dataset import Dataset
+from tsforecast.data.tables.output import printable
 from tsforecast.plots.forecast import plot_each, plot_forecasts, plot_probabilities
-from tsforecast.tables.dataset import Dataset
-from tsforecast.tables.output import printable
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from tsforecast.support.arrays import Floats
+from tsforecast.support.errors import count
+from tsforecast.support.limits import whole_number
+from tsforecast.support.notes import Notes
 
 
 class Shown:
@@ -51,7 +48,7 @@ class Forecast(Shown):
 
     dataset: Dataset
     columns: dict[str, Floats]  # each (series, horizon)
-    notes: list[str]
+    notes: Notes
     model: Any
 
     def to_frame(self) -> pd.DataFrame:

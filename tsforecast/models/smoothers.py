@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats
-from tsforecast.core.limits import whole_number
 from tsforecast.core.panel import Panel
 from tsforecast.features.smoothing import at_origins, exponential_average, moving_average, smoothing_weight
 from tsforecast.models.base import Forecaster
 from tsforecast.models.baselines import Stateless
+from tsforecast.support.arrays import Floats
+from tsforecast.support.limits import whole_number
 
 
 class SMA(Stateless):

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints, ratio
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
-from tsforecast.core.compiled import kernel
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import Periods, candidate_periods
 from tsforecast.models.adjustment import Adjustment
 from tsforecast.models.alphas import check_weights, likelihoods
 from tsforecast.models.base import Forecaster
+from tsforecast.support.arrays import Floats, Ints, ratio
+from tsforecast.support.compiled import kernel
 
 _ALPHAS = np.linspace(0.1, 1, 16)
 _USUAL_DRIFT, _USUAL_WEIGHT = 0.75, 4  # a prior on the share of the slope that goes on, and its weight

@@ -1,7 +1,5 @@
 """Choose a model's settings by a backtest on its own training history."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import product
 from math import prod
@@ -12,16 +10,16 @@ import pandas as pd
 from sklearn.base import clone
 
 from tsforecast import metrics
-from tsforecast.core.arrays import Floats, Ints, ranges, ratio
-from tsforecast.core.errors import count, listing
-from tsforecast.core.limits import whole_number
-from tsforecast.core.notes import gathering, note
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.trial import Trial
 from tsforecast.features.seasons import scaling_period
 from tsforecast.models.base import Forecaster
 from tsforecast.models.names import as_model
-from tsforecast.regressors.names import regressor as named_regressor
+from tsforecast.models.regressors.names import regressor as named_regressor
+from tsforecast.support.arrays import Floats, Ints, ranges, ratio
+from tsforecast.support.errors import count, listing
+from tsforecast.support.limits import whole_number
+from tsforecast.support.notes import note, quietly
 
 _MOST_CANDIDATES = 2_000
 _ALIASES = {"k": "n_neighbors", "depth": "max_depth", "layers": "hidden_layer_sizes"}
@@ -113,7 +111,7 @@ class Tuned(Forecaster):
             if (loss := scores[-1][scorer.ranking]) < least * (1 - 1e-9):
                 best, least, forecasts = number, loss, predicted
         if forecasts is None:
-            note(f"{self.name} has too little history to compare settings; the fallback is the first in the grid.")
+            note("too_short_to_tune", model=self.name)
         self.tested_ = usual, forecasts if trial is usual else None
         tried = pd.DataFrame(settings, dtype=object).infer_objects().join(pd.DataFrame(scores))
         self.tried_ = tried.sort_values(
@@ -212,7 +210,7 @@ def _forecasts(trial: Trial, model: Any) -> Floats | None:
     """As `trial.run`, but None where the model cannot be fitted: its fallback must not win in its name."""
     if not np.isfinite(trial.actual).any():
         return None
-    with gathering():
+    with quietly():
         fitted = clone(model).fit_panel(trial.train, trial.horizon)
         return fitted.predict_panel(trial.rows, trial.horizon) if fitted.has_state_.any() else None
 
@@ -222,7 +220,7 @@ def _spaced(panel: Panel, horizon: int, origins: int) -> Trial:
     panel = panel.take(panel.observations >= 2)
     counts = np.clip(panel.lengths // 2 // horizon, 1, origins)
     if (most := counts.max(initial=0)) < origins:
-        note(f"Tuning used {count(most, 'origin')}, not {origins:,}: no more fit in the later half of the history.")
+        note("fewer_tuning_origins", used=count(int(most), "origin"), asked=origins)
     held, each = np.minimum(counts * horizon, panel.lengths // 2), np.arange(len(panel))
     train, row = panel.cut(each, panel.stop - held), np.repeat(each, counts)
     rows = panel.cut(row, train.stop[row] + horizon * ranges(np.zeros_like(counts), counts))

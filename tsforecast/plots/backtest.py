@@ -1,16 +1,12 @@
 """How models compare, and how they were tested."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from tsforecast.plots import style
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def plot_lines(table: pd.DataFrame, baseline: str, ylabel: str, xlabel: str, ax: Axes | None = None) -> Axes:

@@ -1,14 +1,11 @@
 """The plot of a decomposition."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
+lazy from matplotlib.figure import Figure
 
-from tsforecast.core.arrays import Floats
 from tsforecast.plots import style
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from tsforecast.support.arrays import Floats
 
 
 def plot_parts(

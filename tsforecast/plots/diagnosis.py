@@ -1,21 +1,17 @@
 """Plots that explain a model: error curves, importance, residuals and a fitted tree."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from tsforecast.plots import style
 from tsforecast.plots.backtest import plot_bars
 from tsforecast.plots.forecast import series_name
 from tsforecast.plots.style import BLUE, FAINT, GREY, INK, ORANGE
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _ERRORS = {"mase": "MASE", "mae": "MAE", "log_loss": "log loss"}
 _MOST_BARS = 12

@@ -1,19 +1,15 @@
 """Forecasts drawn over what was observed. Each table here is one series, indexed by time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
-from tsforecast.core.axis import spell
 from tsforecast.plots import style
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from tsforecast.time.axis import spell
 
 _MOST_SERIES = 6
 _MOST_CLASSES = 12

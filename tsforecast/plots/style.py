@@ -5,20 +5,18 @@ A plot of one panel takes `ax=None`, starts with `ax = panel(ax)` and returns `a
 New figures belong to pyplot, so `plt.show()` and Jupyter show them, except inside `with offscreen():`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+lazy from matplotlib import dates, pyplot, ticker
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.transforms import ScaledTranslation
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
@@ -49,12 +47,8 @@ def offscreen(width: float = WIDTH) -> Iterator[None]:
 def panels(rows: int = 1, *, height: float = 3.6, **grid: Any) -> tuple[Figure, list[Axes]]:
     """A new figure, `height` inches tall in all, and its styled axes from the top. `grid` goes to `subplots`."""
     if width := _offscreen_width.get():
-        from matplotlib.figure import Figure
-
         figure = Figure(figsize=(width, height), layout="constrained")
     else:
-        from matplotlib import pyplot
-
         figure = pyplot.figure(figsize=(WIDTH, height), layout="constrained")
         vars(figure)["_ipython_display_"] = partial(_show_once, figure)
     return figure, [panel(ax) for ax in figure.subplots(rows, squeeze=False, **grid).flat]
@@ -92,7 +86,6 @@ def title(ax: Axes, words: str) -> None:
 
 def legend(ax: Axes) -> None:
     """The key, in rows under the panel's time axis, where it covers no data."""
-    from matplotlib.transforms import ScaledTranslation
 
     labels = ax.get_legend_handles_labels()[1]
     columns = max(int(inches(ax) / (0.42 + 0.07 * max(map(len, labels), default=0))), 1)
@@ -108,7 +101,6 @@ def legend(ax: Axes) -> None:
 
 def time_axis(ax: Axes, times: Any) -> np.ndarray:
     """Dates, periods, durations or numbers as values to draw at, with tidy ticks for them on `ax`."""
-    from matplotlib import dates, ticker
 
     index = pd.Index(times)
     if isinstance(index, pd.PeriodIndex):
@@ -141,7 +133,6 @@ def inches(ax: Axes) -> float:
 
 def _show_once(figure: Figure) -> None:
     """Jupyter draws open figures when a cell ends, so one that is the cell's value must close as it is shown."""
-    from matplotlib import pyplot
 
     if "inline" in pyplot.get_backend():
         pyplot.close(figure)

@@ -1,7 +1,5 @@
 """Plots as pictures inside the page."""
 
-from __future__ import annotations
-
 import base64
 import io
 import warnings

@@ -1,7 +1,5 @@
 """The comparisons that the verdict, the plots and the page share, each worked out once."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +7,9 @@ import pandas as pd
 from scipy import special
 
 from tsforecast import metrics
-from tsforecast.core.arrays import Floats, Ints, ratio
 from tsforecast.evaluation import significance
 from tsforecast.evaluation.outcome import Outcome
+from tsforecast.support.arrays import Floats, Ints, ratio
 
 _MANY_SERIES = 30
 
@@ -40,7 +38,7 @@ class Findings:
 
     @property
     def testable(self) -> bool:
-        return self.counted.sum() >= self.fewest * self.overlap
+        return int(self.counted.sum()) >= self.fewest * self.overlap
 
     @cached_property
     def scores(self) -> pd.DataFrame:

@@ -1,7 +1,5 @@
 """The sections that explain: one series' residuals and parts, and what drives the winner."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,8 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.arrays import spread
-from tsforecast.core.errors import DataError
 from tsforecast.core.panel import Panel
 from tsforecast.diagnose.permutation import importance_table, regression_in
 from tsforecast.diagnose.whiteness import residual_tables
@@ -25,6 +21,9 @@ from tsforecast.report.charts import Chart, chart
 from tsforecast.report.findings import Findings
 from tsforecast.report.tables import MODELS, describe
 from tsforecast.report.verdict import percent
+from tsforecast.support.arrays import spread
+from tsforecast.support.errors import DataError
+from tsforecast.support.notes import Notes
 
 _MOST_STEPS = 1_500
 _FEWEST_STEPS = 12
@@ -95,7 +94,7 @@ def _parts(findings: Findings, panel: Panel) -> Chart:
     dataset = replace(findings.outcome.dataset, panel=panel)
 
     def draw() -> Any:
-        figure = Decomposition(dataset, [parts], tuple(parts.seasons), [], pd.Index([]), keyed=False).plot()
+        figure = Decomposition(dataset, [parts], tuple(parts.seasons), Notes(), pd.Index([]), keyed=False).plot()
         style.title(figure.axes[0], "Observed, with the trend in orange")
         return figure
 

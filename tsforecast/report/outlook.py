@@ -1,7 +1,5 @@
 """A backtested model's forecast of the real future, and that forecast as a download."""
 
-from __future__ import annotations
-
 import base64
 import gzip
 from copy import copy
@@ -11,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from tsforecast.core.axis import spell
-from tsforecast.core.notes import gathering
+from tsforecast.data.tables.dataset import Dataset
+from tsforecast.data.tables.output import csv_text
 from tsforecast.evaluation.calibrated import Calibrated
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.models.result import Forecast
-from tsforecast.tables.dataset import Dataset
-from tsforecast.tables.output import csv_text
+from tsforecast.support.notes import Note, Notes, gathering
+from tsforecast.time.axis import spell
 
 # Beyond these, a new fit would take longer than the rest of the report. Known covariates make the default model slower.
 _MOST_REFITTED_VALUES, _MOST_WITH_KNOWN = 10_000, 2_000
@@ -39,7 +37,7 @@ def outlook(outcome: Outcome, fit: Calibrated, future: Any = None, refit: bool |
     dataset, folds = outcome.dataset, outcome.folds
     train = folds.window(dataset.panel)
     if refit is None:
-        refit = train.lengths.sum() <= (_MOST_WITH_KNOWN if train.known.names else _MOST_REFITTED_VALUES)
+        refit = int(train.lengths.sum()) <= (_MOST_WITH_KNOWN if train.known.names else _MOST_REFITTED_VALUES)
     with gathering() as notes:
         needs_future = future is not None or "known" in fit.model.roles
         rows = folds.window(dataset.with_future(future, fit.horizon)) if needs_future else train
@@ -51,7 +49,8 @@ def outlook(outcome: Outcome, fit: Calibrated, future: Any = None, refit: bool |
             how = f"keeps its last backtest fit, made at {fitted_at}, and reads the data up to its end"
         columns = fit.predict(rows)
     choice, model = fit.model.choice(), as_fitted(fit, replace(dataset, panel=train), future)
-    return Forecast(dataset, columns, [f"The model {how}." + f" It {choice}." * bool(choice), *notes], model)
+    used = Note("fit_used_and_choice" if choice else "fit_used", None, {"how": how, "choice": choice})
+    return Forecast(dataset, columns, Notes([used, *notes], dataset.columns.ids), model)
 
 
 def as_fitted(fit: Calibrated, dataset: Dataset, future: Any = None) -> Any:

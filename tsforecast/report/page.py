@@ -1,7 +1,5 @@
 """The report: gathers each section's words, tables and charts for the template."""
 
-from __future__ import annotations
-
 import platform
 from functools import partial
 from importlib.metadata import version
@@ -10,9 +8,6 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from tsforecast import __version__
-from tsforecast.core.axis import spell
-from tsforecast.core.errors import DataError, count
 from tsforecast.evaluation.calibrated import Calibrated
 from tsforecast.models.result import Forecast
 from tsforecast.plots import style
@@ -23,13 +18,17 @@ from tsforecast.report.charts import Chart, chart
 from tsforecast.report.findings import Findings
 from tsforecast.report.outlook import as_fitted, download, outlook
 from tsforecast.report.verdict import number, percent, reach, verdict
+from tsforecast.support import VERSION
+from tsforecast.support.errors import DataError, count
+from tsforecast.support.notes import Note
+from tsforecast.time.axis import spell
 
 _MOST_LISTED_STEPS = 60
 _STEADY_VALUES = 100
 _LIBRARIES = ("numpy", "pandas", "scikit-learn", "statsmodels")
 
 
-def render(findings: Findings, fits: dict[str, Calibrated], notes: list[str], title: str | None, future: Any) -> str:
+def render(findings: Findings, fits: dict[str, Calibrated], notes: list[Note], title: str | None, future: Any) -> str:
     """The whole page."""
     rows, fit = findings.rows, fits[findings.winner]
     forecast, missing = None, ""
@@ -167,6 +166,6 @@ def _method(findings: Findings, fits: dict[str, Calibrated]) -> dict[str, Any]:
         "fits": len(np.unique(folds.fitted_at)),
         "chart": chart("The folds", "Each row is one test.", partial(views.fold_layout, findings)),
         "models": {label: (tables.describe(fit.model), repr(fit.model)) for label, fit in fits.items()},
-        "versions": {"tsforecast": __version__, "Python": platform.python_version()}
+        "versions": {"tsforecast": VERSION, "Python": platform.python_version()}
         | {name: version(name) for name in _LIBRARIES},
     }

@@ -1,17 +1,15 @@
 """The page's tables as cells of text, and plain words for its scores and models."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tsforecast.core.axis import spell
 from tsforecast.plots.forecast import series_name
 from tsforecast.report.findings import Findings
 from tsforecast.report.verdict import number, p_number, percent
+from tsforecast.time.axis import spell
 
 _MOST_CLASSES = 12
 

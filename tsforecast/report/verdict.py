@@ -1,13 +1,11 @@
 """A backtest in two or three plain sentences."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
 
-from tsforecast.core.errors import count
 from tsforecast.report.findings import Findings
+from tsforecast.support.errors import count
 
 _FEW_ORIGINS = 5  # below this, even a large lead often fails the test
 

@@ -1,20 +1,14 @@
 """A backtest's plots: picks what to show from the findings, and hands it to the plot functions."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
-from tsforecast.core.arrays import spread
 from tsforecast.plots import backtest as plots
 from tsforecast.plots.forecast import plot_classes, plot_forecasts
 from tsforecast.plots.style import COLOURS
 from tsforecast.report.findings import Findings
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from tsforecast.support.arrays import spread
 
 MOST_ROWS = 15
 _MOST_FOLDS = 30

@@ -1,25 +1,22 @@
 """Observed = trend + cycle + seasonal + residual. The filters are two-sided: they describe history, never forecast."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
-from tsforecast.core.arrays import Floats, ranges
-from tsforecast.core.axis import spell
-from tsforecast.core.errors import DataError, count, listing
-from tsforecast.core.notes import gathering, note
 from tsforecast.core.panel import Panel
+from tsforecast.data.tables.columns import DataOptions
+from tsforecast.data.tables.dataset import Dataset, load
 from tsforecast.features.decomposition.parts import Band, Parts, split
 from tsforecast.features.seasons import confirmed_periods
-from tsforecast.tables.columns import DataOptions
-from tsforecast.tables.dataset import Dataset, load
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from tsforecast.support.arrays import Floats, ranges
+from tsforecast.support.errors import DataError, count, listing
+from tsforecast.support.notes import Notes, gathering, note
+from tsforecast.time.axis import spell
+lazy from tsforecast.plots.decomposition import plot_parts
 
 __all__ = ["Decomposition", "Parts", "decompose", "split"]
 
@@ -66,7 +63,7 @@ class Decomposition:
     dataset: Dataset
     parts: list[Parts]  # one for each row of the panel
     periods: tuple[float, ...]
-    notes: list[str]
+    notes: Notes
     index: pd.Index
     keyed: bool  # whether the input was a table, whose id and time columns are given back
 
@@ -93,7 +90,6 @@ class Decomposition:
 
     def plot(self, series: Any = None) -> Figure:
         """A panel for each part of one series: the one with this id, or the first."""
-        from tsforecast.plots.decomposition import plot_parts
 
         panel, row = self.dataset.panel, 0
         if series is not None:
@@ -173,17 +169,17 @@ def _season_name(panel: Panel, period: float) -> str:
 def _seasons_used(panel: Panel, periods: tuple[float, ...], parts: list[Parts]) -> tuple[float, ...]:
     for period in periods:
         if (short := panel.lengths < 2 * round(period)).any():
-            note(f"A season of {period:g} steps needs two periods of history; it is zero for {panel.name(short)}.")
+            note("season_too_long", panel.ids(short), period=period)
     return tuple(period for period in periods if any(period in part.seasons for part in parts))
 
 
 def _describe(panel: Panel, periods: tuple[float, ...], parts: list[Parts]) -> None:
     if periods:
-        note(f"Seasons: {listing(_season_name(panel, period) for period in periods)}.")
+        note("seasons", seasons=listing(_season_name(panel, period) for period in periods))
     elif panel.given_periods is None:
-        note("No season was found, so the seasonal part is zero. Pass period= to set one.")
+        note("no_season")
     if bands := [part.band for part in parts if part.band]:
         shortest, longest = min(band[0] for band in bands), max(band[1] for band in bands)
-        note(f"The cycle holds swings of {shortest:,.0f} to {longest:,.0f} steps. Pass cycle= to change that band.")
+        note("cycle_band", shortest=shortest, longest=longest)
     if (flat := np.array([not part.cycle.any() for part in parts])).any():
-        note(f"No cycle was found in {panel.name(flat)}, so that part is zero.")
+        note("no_cycle", panel.ids(flat))

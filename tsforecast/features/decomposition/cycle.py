@@ -5,14 +5,12 @@ likelihood; see Harvey, Forecasting, Structural Time Series Models and the Kalma
 filter would be simpler, but it reports a cycle in pure noise and bends the trend at both ends.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.linalg.lapack import dpbsv
 from scipy.optimize import minimize, minimize_scalar
 
-from tsforecast.core.arrays import Floats, ratio
+from tsforecast.support.arrays import Floats, ratio
 
 _EVIDENCE = 4.0  # the least gain in twice the log-likelihood that a cycle must bring
 _IRREGULAR = np.log(0.15)  # the damping past which a cycle has no clear period

@@ -1,18 +1,18 @@
 """Decompose one row of a panel, as arrays."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
+lazy from statsmodels.tsa.seasonal import STL
 
-from tsforecast.core.arrays import Floats
 from tsforecast.core.batches import Batch
 from tsforecast.core.panel import Panel
-from tsforecast.core.steps import YEAR_DAYS
 from tsforecast.features.seasons import is_curve
 from tsforecast.features.shapes import Shapes, is_cycle
+from tsforecast.support.arrays import Floats
+from tsforecast.time.steps import YEAR_DAYS
+lazy from tsforecast.features.decomposition.cycle import trend_and_cycle
 
 Band = tuple[float, float] | Literal["auto"] | None
 
@@ -78,7 +78,6 @@ def _default_band(row: Panel, periods: tuple[float, ...]) -> tuple[float, float]
 
 
 def _split(row: Panel, periods: tuple[float, ...], band: tuple[float, float] | None) -> Parts:
-    from tsforecast.features.decomposition.cycle import trend_and_cycle
 
     values, seen = row.values, np.flatnonzero(~np.isnan(row.values))
     # Fixed shapes follow the clock through holidays and clock changes, and bridge gaps; STL adds how they change.
@@ -111,7 +110,6 @@ def _stl(values: Floats, periods: list[float]) -> Floats:
     seasons = np.zeros((len(periods), len(values)))
     if not periods:
         return seasons
-    from statsmodels.tsa.seasonal import STL
 
     for _ in range(min(len(periods), 2)):
         for number, period in enumerate(map(int, periods)):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats
-from tsforecast.core.compiled import kernel
+from tsforecast.support.arrays import Floats
+from tsforecast.support.compiled import kernel
 
 
 def difference(values: Floats, lag: int, times: int) -> Floats:

@@ -6,8 +6,8 @@ form's first four entries. `columns` is (columns, steps); a NaN in the first col
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints
-from tsforecast.core.compiled import kernel
+from tsforecast.support.arrays import Floats, Ints
+from tsforecast.support.compiled import kernel
 
 AR, MA, SEASONAL_AR, SEASONAL_MA, CONSTANT, DIFFERENCES, SEASONAL_DIFFERENCES, PERIOD = range(8)
 _DIFFUSE = 1e8  # the prior variance of the starting values that differencing leaves unknown

@@ -7,9 +7,9 @@ least squares. `free` is shaped like `terms` and holds unbounded numbers that ma
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints
-from tsforecast.core.compiled import kernel
 from tsforecast.models.arima.filters import CONSTANT, arma, kalman, whiten_differences
+from tsforecast.support.arrays import Floats, Ints
+from tsforecast.support.compiled import kernel
 
 _LARGEST_CORRELATION = 0.999
 _MOST_ITERATIONS = 100

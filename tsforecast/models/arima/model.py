@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsforecast.core.arrays import Bools, Floats, Ints
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
-from tsforecast.core.limits import whole_number
-from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.models.adjustment import Adjustment
@@ -26,6 +23,9 @@ from tsforecast.models.arima.filters import (
 )
 from tsforecast.models.arima.selection import KEPT, Fit, select
 from tsforecast.models.base import Forecaster
+from tsforecast.support.arrays import Bools, Floats, Ints
+from tsforecast.support.limits import whole_number
+from tsforecast.support.notes import note
 
 _ORDER, _SEASONAL_ORDER = [AR, DIFFERENCES, MA], [SEASONAL_AR, SEASONAL_DIFFERENCES, SEASONAL_MA]
 _TERM_NAMES = ("ar", "ma", "seasonal_ar", "seasonal_ma")
@@ -130,7 +130,8 @@ class ARIMA(Forecaster):
         shape, width = (n_series, kept), max(self.high_[:CONSTANT].max(), 1)
         regressors = (n_series, len(self.known_names_) + 2 * sum(map(_harmonics, self.smooth_periods_)))
         forms = np.zeros((*shape, PERIOD + 1), np.int64)
-        return Fit(forms, *map(np.zeros, ((*shape, 4, width), shape, shape, regressors, regressors)))
+        sizes: tuple[Any, ...] = (*shape, 4, width), shape, shape, regressors, regressors
+        return Fit(forms, *(np.zeros(size) for size in sizes))
 
     def _given(self) -> Fit:
         """The user's coefficients, checked, as the state of one series."""
@@ -194,10 +195,7 @@ class ARIMA(Forecaster):
         if not (self.high_[[CONSTANT, DIFFERENCES, SEASONAL_DIFFERENCES]].any() or self.known_names_):
             moments = panel.moments()
             if (far := (moments.low > 0) | (moments.high < 0)).any():
-                note(
-                    f"With no constant and no difference, arima pulls {panel.name(far)} toward zero, where it has "
-                    "never been. Allow a constant or a difference."
-                )
+                note("pulled_to_zero", panel.ids(far))
 
     def _fit_of(self, series: int) -> Fit:
         return Fit._make(field[series] for field in self.fit_)

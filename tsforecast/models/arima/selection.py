@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints, finite_mean
 from tsforecast.models.arima.differencing import difference, kpss, seasonal_strength
 from tsforecast.models.arima.filters import (
     AR,
@@ -17,6 +16,7 @@ from tsforecast.models.arima.filters import (
     SEASONAL_MA,
 )
 from tsforecast.models.arima.likelihood import maximise, search
+from tsforecast.support.arrays import Floats, Ints, finite_mean
 
 KEPT = 6
 _SEARCHED_VALUES = 1_500

@@ -5,7 +5,6 @@ from itertools import product
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints
 from tsforecast.models.ets.recursion import (
     ADDITIVE,
     ALPHA,
@@ -20,6 +19,7 @@ from tsforecast.models.ets.recursion import (
     SETTINGS,
     START,
 )
+from tsforecast.support.arrays import Floats, Ints
 
 LONG_HISTORY = 200  # with fewer values, errors that fade cannot be told from a level that wanders
 

@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
-from tsforecast.core.compiled import kernel
-from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import Periods, candidate_periods, is_curve
 from tsforecast.features.shapes import FADING, Shapes, places
@@ -31,6 +28,9 @@ from tsforecast.models.ets.recursion import (
     START,
     smooth,
 )
+from tsforecast.support.arrays import Floats, Ints
+from tsforecast.support.compiled import kernel
+from tsforecast.support.notes import note
 
 _UNSTABLE, _BARRED = 1e30, 1e40  # deviances
 _MOST_FITTED = 50_000  # values of a series, or ten periods: more would only take longer
@@ -103,13 +103,13 @@ class ETS(Forecaster):
         # Each series forecasts with the mean of its chosen candidates. In a named form it has one of its own.
         self.chosen_ = np.zeros((panel.n_series, LANES), np.int32)
         if self.form is None:
-            self.candidates_ = grid(self.periods_, self._once("long", lambda: panel.lengths.max() > LONG_HISTORY))
+            self.candidates_ = grid(self.periods_, self._once("long", lambda: int(panel.lengths.max()) > LONG_HISTORY))
         else:
             self.candidates_ = np.zeros((panel.n_series, SETTINGS))
             if self.form[-1] != "N" and not periods:
-                note(f"ets has no season to fit {self.form} with. It needs two full cycles; period= sets their length.")
+                note("ets_without_season", form=self.form)
             if "M" in self.form and (barred := panel.moments().low <= 0).any():
-                note(f"ets is additive for {panel.name(barred)}, since {self.form} needs values above zero.")
+                note("ets_additive", panel.ids(barred), form=self.form)
         in_batches(panel, self._fit_batch)
         self.adjustment_.describe(self.name, panel)
 

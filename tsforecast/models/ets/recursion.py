@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints
-from tsforecast.core.compiled import kernel
 from tsforecast.features.shapes import LEAST_FACTOR
+from tsforecast.support.arrays import Floats, Ints
+from tsforecast.support.compiled import kernel
 
 LANES = 32
 # A candidate's settings. GAMMA smooths the main season and DELTA a shorter one. RHO is the share of an error that

@@ -1,17 +1,15 @@
 """Fit one copy of the estimator, and remember the columns that it was given."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from tsforecast.core.arrays import Bools, Floats, ratio
 from tsforecast.core.panel import Panel
 from tsforecast.models.regression.plan import Plan
-from tsforecast.regressors.linear import Linear
+from tsforecast.models.regressors.linear import Linear
+from tsforecast.support.arrays import Bools, Floats, ratio
 
 _CHUNK_CELLS = 500_000
 _GRID = 2.0**22

@@ -1,7 +1,5 @@
 """The `Regression` model."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
-from tsforecast.core.arrays import Floats, Ints
-from tsforecast.core.errors import DataError, listing
-from tsforecast.core.model import snake_case
+from tsforecast.core.contract import snake_case
 from tsforecast.core.panel import Panel
 from tsforecast.features.window import Counts, Window
 from tsforecast.models.base import Forecaster
@@ -19,7 +15,9 @@ from tsforecast.models.regression import paths, refits
 from tsforecast.models.regression.learner import Learner, learn
 from tsforecast.models.regression.plan import Plan
 from tsforecast.models.regression.summary import draw_tree, summarise
-from tsforecast.regressors.names import classifier, regressor
+from tsforecast.models.regressors.names import classifier, regressor
+from tsforecast.support.arrays import Floats, Ints
+from tsforecast.support.errors import DataError, listing
 
 
 class Regression(Forecaster):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tsforecast.core.arrays import Bools, Floats
 from tsforecast.core.panel import Panel
 from tsforecast.features.design import LongRun
 from tsforecast.models.regression.learner import Learner
 from tsforecast.models.regression.plan import Plan
+from tsforecast.support.arrays import Bools, Floats
 
 
 def forecast(plan: Plan, learners: list[Learner], rows: Panel, horizon: int) -> Floats:

@@ -1,7 +1,5 @@
 """What a regression learns from: its window, its strategy and its training table."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,15 +7,15 @@ import numpy as np
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from tsforecast.core.arrays import Floats, Ints, ratio
-from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
 from tsforecast.features.design import Design
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.features.suggest import LONGEST_DENSE, MANY_SERIES, suggest_window
 from tsforecast.features.window import Window
-from tsforecast.regressors.linear import Linear
-from tsforecast.regressors.trees import Tree
+from tsforecast.models.regressors.linear import Linear
+from tsforecast.models.regressors.trees import Tree
+from tsforecast.support.arrays import Floats, Ints, ratio
+from tsforecast.support.notes import note
 
 MOST_WINDOWS = 100_000
 _MOST_CELLS = 16_000_000  # of a training matrix
@@ -90,7 +88,7 @@ class Plan:
         total, most = int(counts.sum()), self.most_windows(panel)
         if total <= most:
             return panel.every_origin(self.least, ahead)
-        note(f"Regressors learn from a seeded sample of at most {MOST_WINDOWS:,} windows.")
+        note("windows_sampled", windows=MOST_WINDOWS)
         chosen = np.sort(np.random.default_rng(0).choice(total, most, replace=False))
         row = np.searchsorted(np.cumsum(counts), chosen, "right")
         return panel.cut(row, (panel.start + self.least - np.cumsum(counts) + counts)[row] + chosen)

@@ -5,13 +5,14 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from sklearn.linear_model import LinearRegression
 
-from tsforecast.core.arrays import Floats, Ints
 from tsforecast.core.panel import Panel
 from tsforecast.models.regression import paths
 from tsforecast.models.regression.learner import Learner
 from tsforecast.models.regression.plan import MOST_WINDOWS, Plan
-from tsforecast.regressors.linear import Linear, solve, sums_of_products
+from tsforecast.models.regressors.linear import Linear, solve, sums_of_products
+from tsforecast.support.arrays import Floats, Ints
 
 _MOST_CELLS = 10_000_000
 
@@ -28,7 +29,6 @@ class _RowWise(NamedTuple):
 
 def applies(estimator: Any, panel: Panel) -> bool:
     """Only plain least squares, and only where no fit learns a scale or a season of its own."""
-    from sklearn.linear_model import LinearRegression
 
     is_plain = (
         type(estimator) in (Linear, LinearRegression) and estimator.get_params() == type(estimator)().get_params()

@@ -1,23 +1,21 @@
 """What a fitted regression learnt, in terms that can be read."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LinearRegression
 
-from tsforecast.core.arrays import Floats, ratio
-from tsforecast.core.errors import DataError
-from tsforecast.core.limits import whole_number
 from tsforecast.core.panel import Panel
 from tsforecast.features.design import Design
 from tsforecast.models.regression.learner import Learner
+from tsforecast.models.regressors.inference import coefficient_table
+from tsforecast.models.regressors.linear import Linear
 from tsforecast.plots.diagnosis import plot_tree
 from tsforecast.plots.style import text
-from tsforecast.regressors.inference import coefficient_table
-from tsforecast.regressors.linear import Linear
+from tsforecast.support.arrays import Floats, ratio
+from tsforecast.support.errors import DataError
+from tsforecast.support.limits import whole_number
 
 if TYPE_CHECKING:
     from tsforecast.models.regression.model import Regression

@@ -1,19 +1,17 @@
 """Any model, on a transformed target."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tsforecast.core.arrays import Floats, Ints
-from tsforecast.core.errors import listing
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.models.base import Forecaster
 from tsforecast.models.names import as_model
 from tsforecast.models.transformed.steps import STEPS, Log, Outliers, Step
+from tsforecast.support.arrays import Floats, Ints
+from tsforecast.support.errors import listing
 
 
 class Transformed(Forecaster):

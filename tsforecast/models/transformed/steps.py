@@ -1,18 +1,16 @@
 """The target transforms. Each learns from a panel when it is made, and is causal for the values that come later."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
-from tsforecast.core.arrays import Floats, Ints, finite_mean, ranges, ratio, run_starts
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
-from tsforecast.core.notes import note
 from tsforecast.core.panel import Panel
-from tsforecast.features.outliers import Detector, describe
+from tsforecast.features.outliers import Detector, note_cells
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.features.shapes import Shapes
+from tsforecast.support.arrays import Floats, Ints, finite_mean, ranges, ratio, run_starts
+from tsforecast.support.notes import note
 
 
 class Step:
@@ -46,9 +44,9 @@ class Log(Step):
         self.least[series] = (moments.low[usable] / self.mean[series] + self.shift[series]) / 2
         self.power[series] = 0
         if zeros.any():
-            note(f"There are zeros in {panel.name(zeros)}, so a tenth of the mean is added before the log or Box-Cox.")
+            note("log_shifted", panel.ids(zeros))
         if (negative := moments.low < 0).any():
-            note(f"There are negative values in {panel.name(negative)}, so the log or Box-Cox is skipped there.")
+            note("log_skipped", panel.ids(negative))
 
     def forward(self, values: Floats, series: Ints) -> Floats:
         power, relative = self.power[series], values / self.mean[series] + self.shift[series]
@@ -65,10 +63,7 @@ class Log(Step):
 
     def apply(self, panel: Panel) -> Panel:
         if (outside := panel.moments().low / self.mean[panel.series] + self.shift[panel.series] <= 0).any():
-            note(
-                f"Values of {panel.name(outside)} fell to zero or below after the fit; "
-                "the log or Box-Cox takes them as half the lowest fitted value."
-            )
+            note("log_clipped", panel.ids(outside))
         return panel.with_values(self.forward(panel.values, panel.cell_series()))
 
     def undo(self, forecasts: Floats, panel: Panel) -> Floats:
@@ -128,7 +123,7 @@ class Season(Step):
     def __init__(self, panel: Panel) -> None:
         self.shapes = Shapes(panel, confirmed_periods(panel)).fit(panel)
         if not self.shapes.periods:
-            note("No season was found to remove. Pass period= to set one.")
+            note("no_season_to_remove")
 
     def apply(self, panel: Panel) -> Panel:
         return self.shapes.without(panel)
@@ -156,7 +151,7 @@ class Outliers(Step):
             self.detector = Detector(panel.with_values(values))
             cells, ordinary = self.detector.find(panel)
         if len(cells):
-            note(f"Replaced {describe(panel, cells)}.")
+            note_cells("outliers_replaced", panel, cells)
         self.series = panel.series_of(cells)
         self.ticks = cells + (panel.first_tick - panel.bounds[:-1])[self.series]
         self.original, self.ordinary = panel.values[cells], ordinary
@@ -174,7 +169,7 @@ class Outliers(Step):
         whole = panel.with_rows(series, panel.bounds[series], np.maximum.reduceat(panel.stop, firsts))
         cells, ordinary = self.detector.find(whole, after=self.fitted_until)
         if len(cells):
-            note(f"After the fit, replaced {describe(panel, cells)}.")
+            note_cells("later_outliers_replaced", panel, cells)
         values[cells] = ordinary
         return panel.with_values(values)
 

@@ -1,0 +1,74 @@
+"""Notes on files, columns, times and values."""
+
+from typing import Any
+
+from tsforecast.support.errors import count, listing
+
+
+def _gaps(series: str, steps: Any, first: Any, forecasting: bool, **_: Any) -> str:
+    found = f"Missing values in {series}: {count(int(steps.sum()), 'step')}, the first at {first[0]}."
+    if not forecasting:
+        return found
+    return f"{found} Gaps keep their place in time, are filled only from earlier values, and are never scored."
+
+
+def _outliers(opening: str) -> Any:
+    def statement(labels: Any, values: Any, times: Any, **figures: Any) -> str:
+        ids = [] if labels is None else [f" in series {label!r}" for label in labels[:5].tolist()]
+        places = (f"{values[i]:.10g} at {times[i]}{ids[i] if ids else ''}" for i in range(len(values)))
+        return f"{opening.format_map(figures)} {count(len(values), 'likely outlier')}: {listing(places, len(values))}."
+
+    return statement
+
+
+_OUTLIER_ADVICE = "The data is left as it is; to replace them, use Transformed(model, 'outliers')."
+
+WORDINGS: frozendict[str, Any] = frozendict(
+    # Files
+    reading="{sentence}",
+    not_forecastable="{error}",
+    columns_not_examined=("Only the first {columns} columns of numbers were examined.", "target= picks others."),
+    # Columns
+    index_is_time=("No time column was found, so the index is taken as the time.", "Pass time= if there is one."),
+    rows_in_order=(
+        "No time column was found, so rows are taken in order, oldest first.",
+        "Pass time= if there is one.",
+    ),
+    columns_are_series=("Each column is taken as a series.", "Pass target= to forecast only one."),
+    id_inferred="Times repeat, so {column!r} is taken as the series id.",
+    # Times
+    numbers_are_dates="The numbers in {column!r} are read as dates.",
+    step="The step is {frequency}.",
+    step_assumed=("One time cannot show the frequency; a step of {frequency} is assumed.", "Pass freq=."),
+    weekday_of_month="Times are taken as the {which} weekday of their month.",
+    moved_weekdays="Times that are off the usual weekday, as around a holiday, are taken as that day of their week.",
+    clock_changes="The times follow the clock changes of {zone}, and so do days and future times.",
+    repeated_hour="An hour is repeated on {days}, as when clocks go back; {outcome}.",
+    closed_times="Left off the time axis, as they have no observations: {closed}.",
+    # Values
+    empty_series="Left out, having no values: {series}.",
+    gaps=_gaps,
+    trailing_empty_rows="Empty rows follow the last value of {series}; the forecast starts right after that value.",
+    outliers=(_outliers("Found"), _OUTLIER_ADVICE),
+    outliers_in_sample=(_outliers("A sample of {sampled:,} series shows"), _OUTLIER_ADVICE),
+    outliers_replaced=_outliers("Replaced"),
+    later_outliers_replaced=_outliers("After the fit, replaced"),
+    # Covariates
+    covariates_filled="Missing values of {columns} take the value before them, where there is one.",
+    calendar_unused="The {calendar} calendar is not used: holidays need dates at a step of a day or less.",
+    new_categories=(
+        "The future values have categories of {column!r} that the history lacks; they count as none of the known ones."
+    ),
+    # Newer data
+    history_replaced="The new data replaces the fitted history, as it begins no later. New rows need later times.",
+    absent_from_new_data="Not forecast, having no values in the new data: {series}.",
+    # Decomposition
+    seasons="Seasons: {seasons}.",
+    no_season=("No season was found, so the seasonal part is zero.", "Pass period= to set one."),
+    season_too_long="A season of {period:g} steps needs two periods of history; it is zero for {series}.",
+    cycle_band=(
+        "The cycle holds swings of {shortest:,.0f} to {longest:,.0f} steps.",
+        "Pass cycle= to change that band.",
+    ),
+    no_cycle="No cycle was found in {series}, so that part is zero.",
+)

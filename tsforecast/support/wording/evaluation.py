@@ -1,0 +1,21 @@
+"""Notes on backtests, scores and diagnoses."""
+
+from typing import Any
+
+WORDINGS: frozendict[str, Any] = frozendict(
+    # Backtests
+    origins_moved="Origins that fall between steps were moved back to the step before.",
+    not_scored="Not scored, having no history or no later values at any origin: {series}.",
+    last_choice="In its last fit, {model} {choice}.",
+    column_renamed="The data has a column called {name!r}, so the backtest's own is {own!r}.",
+    mape_undefined="MAPE is NaN, as some actual values are zero. WAPE and MASE still apply.",
+    mase_undefined="MASE and RMSSE are NaN for {series} where its history is constant or too short to scale by.",
+    fit_used="The model {how}.",
+    fit_used_and_choice="The model {how}. It {choice}.",
+    # Dask
+    sampled="Seasons, pooled models, weights, intervals, outlier checks, plots and summaries come from {scope}.",
+    # Diagnoses
+    with_setting="With {setting}: {sentence}",
+    features_of_member="These are the features of {member}, the regression with the most weight in {model}.",
+    autocorrelation_sampled="Autocorrelation was tested in {tested:,} of the series, evenly spread.",
+)
