@@ -128,8 +128,7 @@ def test_newer_data_is_brought_to_the_fitted_zone(newer_zone):
 @pytest.mark.parametrize(
     ("newer", "message"),
     [
-        (TWO.assign(shop=TWO.shop + "!"), "'a!', 'b!': not in the fitted data"),
-        (TWO.assign(shop=(TWO.shop == "a") * 1), "not in the fitted data"),
+        (TWO.assign(shop=(TWO.shop == "a") * 1), "Convert them to the same type"),
         (TWO.assign(when=np.tile(range(10), 2)), "times of the data are"),
         (TWO.assign(when=TWO.when + pd.Timedelta(days=20) + pd.to_timedelta(range(20), "h")), "do not fit"),
         (ONE.set_index("when").sales, "id column 'shop'"),

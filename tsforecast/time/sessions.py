@@ -111,7 +111,7 @@ def _beside(days_off: Bools, unused: Bools) -> Bools:
 def _holds_a_feast(days: Ints) -> bool:
     """A source that is silent on New Year's Day or Christmas Day keeps holidays, though it is not known whose."""
     dates = days.astype("M8[D]")
-    return bool(np.isin((dates - (dates + 7).astype("M8[Y]")).astype(int), (0, -7)).any())
+    return bool(np.isin((dates - (days + 7).astype("M8[D]").astype("M8[Y]")).astype(int), (0, -7)).any())
 
 
 def _describe(week: Bools, calendar: str | None, other_days: int) -> None:

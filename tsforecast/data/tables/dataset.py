@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from tsforecast.data.tables.columns import Columns, DataOptions, likely_ids, res
 from tsforecast.data.tables.shapes import as_frame, as_pandas
 from tsforecast.data.tables.times import times_like
 from tsforecast.support.arrays import Floats, Ints
-from tsforecast.support.errors import DataError, listing
+from tsforecast.support.errors import DataError
 from tsforecast.support.limits import refuse_oversized
 from tsforecast.support.notes import note, relay
 from tsforecast.time.axis import Axis, spell
@@ -28,7 +29,10 @@ _PLAIN_FREQUENCIES = re.compile(r"B|\d*(D|h|min|s|W|B?[MQY][SE])(-\w+)?")
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`panel` has one row a series. `cells` gives each row of `table` its cell in the panel, or -1."""
+    """`panel` has one row a series. `cells` gives each row of `table` its cell in the panel, or -1.
+
+    `table` is the dataset's own copy of the columns in use, in the caller's row order.
+    """
 
     panel: Panel
     table: pd.DataFrame
@@ -68,7 +72,10 @@ class Dataset:
         return covariates.join_future(self, future, horizon)
 
     def continued(self, data: Any) -> Dataset:
-        """Newer data, after whatever this dataset holds from before it. The new rows come last in `table`."""
+        """The series of `data`, each after whatever this dataset holds from before it.
+
+        Series keep their numbers, and unseen ones take the next. The new rows come last in `table`.
+        """
         table, time, ids = self._table_like(data), self.columns.time, self.columns.ids
         begins = table[time].min()
         if ids:
@@ -77,11 +84,28 @@ class Dataset:
         earlier = self.table[np.asarray(self.table[time].array < begins)]
         if table[time].max() < self.table[time].max() and not len(earlier):
             note("history_replaced")
-        table = pd.concat([earlier, table]) if len(earlier) else table
-        newer = _build(table, self.columns, self.options, self.reach, self)
+        newer = self._rebuilt(earlier, table)
         if (absent := ~np.isin(self.panel.series, newer.panel.series)).any():
             note("absent_from_new_data", self.panel.ids(absent))
         return newer
+
+    def updated(self, new_rows: Any) -> Dataset:
+        """All that this dataset holds, and `new_rows`. A new row replaces an old one of the same id and time.
+
+        Series keep their numbers, and unseen ones take the next.
+        """
+        table, time = self._table_like(new_rows), self.columns.time
+        keys = [*self.columns.ids, time]
+        # Most updates touch few old times, and matching ids as well costs far more than this first sieve.
+        suspects = np.flatnonzero(self.table[time].isin(table[time].unique()))
+        is_kept = np.ones(len(self.table), bool)
+        old_keys = pd.MultiIndex.from_frame(self.table[keys].iloc[suspects])
+        is_kept[suspects] = ~old_keys.isin(pd.MultiIndex.from_frame(table[keys]))
+        return self._rebuilt(self.table[is_kept], table)
+
+    def _rebuilt(self, earlier: pd.DataFrame, newer: pd.DataFrame) -> Dataset:
+        table = pd.concat([earlier, newer], ignore_index=True) if len(earlier) else _own_copy(newer)
+        return _build(table, self.columns, self.options, self.reach, self)
 
     def _table_like(self, data: Any) -> pd.DataFrame:
         """Other data as a long table with this one's column names and type of time."""
@@ -105,6 +129,7 @@ class Dataset:
             same_type = encoding.times(encoding.stamps(times[present]))
             times = same_type.array.take(np.where(present, np.cumsum(present) - 1, -1), allow_fill=True)
         table[time] = times
+        _refuse_other_id_types(table, self.ids)
         return table
 
 
@@ -128,7 +153,12 @@ def load(data: Any, options: DataOptions, reach: int = 0, whole: Whole | None = 
         is_the_time = options.get("time") in (None, data.index.name) and columns.time not in list(as_frame(data))
         if is_the_time and _PLAIN_FREQUENCIES.fullmatch(data.index.freqstr or ""):
             options = {**options, "freq": data.index.freqstr}
-    return _build(table, columns, options, reach, source=data, whole=whole)
+    return _build(_own_copy(table), columns, deepcopy(options), reach, source=data, whole=whole)
+
+
+def _own_copy(table: pd.DataFrame) -> pd.DataFrame:
+    """Copy-on-write is not enough: the caller may also edit the NumPy array behind a column."""
+    return pd.DataFrame({name: column.array.copy() for name, column in table.items()}, copy=False)
 
 
 def _build(
@@ -160,7 +190,8 @@ def _build(
     if not isinstance(order, slice):
         kept, series, times = np.arange(len(table))[kept][order], series[order], times[order]
     if like:
-        series, ids = _fitted_numbers(ids, like)[series], like.ids
+        numbers, ids = _numbered_after(like.ids, ids)
+        series = numbers[series]
     labels, target = rows.labels_of(ids), target[kept]
 
     def name(number: int) -> str:
@@ -168,7 +199,7 @@ def _build(
 
     classes = categories[columns.target]
     if len(repeats := rows.repeated_hours(times, series, name, partial(_repeat_advice, source, table, columns))):
-        target = target.copy()  # it may still be the caller's own array
+        target = target.copy()  # it may still be the table's own array
         rows.merge_repeats(times, target, repeats, average=classes is None)
     observed = ~np.isnan(target)
     calendar = options.get("calendar")
@@ -208,16 +239,27 @@ def _target(column: pd.Series, classes: pd.Index | None, place: values.Place) ->
     return target
 
 
-def _fitted_numbers(ids: pd.DataFrame, fitted: Dataset) -> Ints:
-    labels, known = rows.labels_of(ids), fitted.panel.labels
-    if labels is None or known is None:
-        return np.zeros(1, np.int64)
-    numbers = known.get_indexer(labels)
-    if (numbers < 0).any():
-        raise DataError(
-            f"Series {listing(map(repr, labels[numbers < 0].tolist()))}: not in the fitted data. Fit again."
-        )
-    return numbers
+def _numbered_after(known: pd.DataFrame, ids: pd.DataFrame) -> tuple[Ints, pd.DataFrame]:
+    """The number of each of `ids` among the known ids, and those ids extended by the unseen ones."""
+    if (labels := rows.labels_of(known)) is None:
+        return np.zeros(1, np.int64), known
+    numbers = labels.get_indexer(rows.labels_of(ids))
+    if not (is_unseen := numbers < 0).any():
+        return numbers, known
+    note("unseen_series", rows.labels_of(ids[is_unseen]))
+    numbers[is_unseen] = len(known) + np.arange(is_unseen.sum())
+    return numbers, pd.concat([known, ids[is_unseen]], ignore_index=True)
+
+
+def _refuse_other_id_types(table: pd.DataFrame, known: pd.DataFrame) -> None:
+    """The id "7" is not the id 7, and would pass for an unseen series."""
+    for name, old in known.items():
+        new = table[name].dropna().head(1).tolist()
+        if new and {isinstance(label, str) for label in old.tolist()} == {not isinstance(new[0], str)}:
+            raise DataError(
+                f"The new data has ids such as {new[0]!r} in {name!r}, but the fitted data has such as "
+                f"{old.tolist()[0]!r}. Convert them to the same type."
+            )
 
 
 def _repeat_advice(source: Any, table: pd.DataFrame, columns: Columns, repeats: int) -> str:

@@ -61,6 +61,7 @@ WORDINGS: frozendict[str, Any] = frozendict(
     ),
     # Newer data
     history_replaced="The new data replaces the fitted history, as it begins no later. New rows need later times.",
+    unseen_series="Not in the fitted data: {series}.",
     absent_from_new_data="Not forecast, having no values in the new data: {series}.",
     # Decomposition
     seasons="Seasons: {seasons}.",
