@@ -1,24 +1,22 @@
 """How numba kernels are compiled, cached and spread over threads."""
 
-import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import numba
-from numba.core import event
+
+from tsforecast.support.kernel_cache import KernelCache
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """`numba.njit`, cached on disk and free of the GIL, so that `in_chunks` can thread it."""
     if function is None:
         return partial(kernel, **options)
-    jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
-    try:
-        return jit(cache=True)(function)
-    except RuntimeError:  # neither the install nor the user's cache folder can be written
-        return jit()(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled._cache = KernelCache(compiled)  # numba has no public way to choose a cache for one function
+    return compiled
 
 
 def in_chunks(work: Callable[[int, int], object], total: int, size: int) -> None:
@@ -45,20 +43,3 @@ def in_chunks(work: Callable[[int, int], object], total: int, size: int) -> None
         list(pool.map(work, firsts, lasts))
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-class _CompileNotice(event.Listener):
-    """Explains the one slow run after an install."""
-
-    said = False
-
-    def on_start(self, happening: Any) -> None:
-        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("tsforecast."):
-            self.said = True
-            print("tsforecast: compiling numerical code; later runs reuse it.", file=sys.stderr)
-
-    def on_end(self, happening: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
