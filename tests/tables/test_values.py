@@ -57,7 +57,7 @@ def test_one_short_series_among_many_falls_back_alone(model, length):
 
 @pytest.mark.parametrize("level", [6_800_000_001, 16_777_217])
 def test_large_values_come_back_exactly(level):
-    frame = tsf.forecast(daily(level + np.arange(28) % 7), 7, model="seasonal_naive").to_frame()
+    frame = tsf.forecast(daily(level + np.arange(28) % 7), 7, model="tree").to_frame()
     assert frame.forecast.tolist() == list(range(level, level + 7))
 
 
@@ -75,3 +75,20 @@ def test_a_series_with_no_values_is_left_out_with_a_note():
     result = tsf.forecast(pd.DataFrame({"a": daily([1.0, 2.0]), "b": np.nan}), 1, model="naive")
     assert result.to_frame().series.tolist() == ["a"]
     assert [note.series for note in result.notes if note.code == "empty_series"] == [["b"]]
+
+
+@pytest.mark.parametrize("dtype", [bool, "boolean", "bool[pyarrow]", object])
+def test_a_true_or_false_target_is_a_class(dtype):
+    days = pd.date_range("2024-01-01", periods=70)
+    table = pd.DataFrame({"day": days, "open": pd.Series(days.day_of_week < 5).astype(dtype)})
+    result = tsf.forecast(table, 7, model="tree").to_frame()
+    labelled = table.assign(open=table["open"].astype(str))
+    expected = tsf.forecast(labelled, 7, model="tree").to_frame()
+    assert result["forecast"].tolist() == [True] * 5 + [False] * 2
+    pd.testing.assert_frame_equal(result.drop(columns="forecast"), expected.drop(columns="forecast"))
+
+
+@pytest.mark.parametrize("nothing", [np.nan, None, ""])
+def test_an_empty_column_is_no_candidate_for_the_target(nothing):
+    table = pd.DataFrame({"day": pd.date_range("2024", periods=9), "footnote": nothing, "sales": np.arange(9.0)})
+    assert tsf.forecast(table, 1, model="naive").to_frame()["forecast"].tolist() == [8]

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, SupportsIndex
 
+_LONGEST_QUOTE = 60  # characters: half a line of a message
+
 
 class DataError(ValueError):
     """The data cannot be used as given. The message names the series, the row or time, and the fix."""
@@ -30,3 +32,8 @@ def naming(labels: Any) -> str:
 def count(number: SupportsIndex, noun: str) -> str:
     """`count(3, "row")` is "3 rows"."""
     return f"{number:,} {noun}{'' if number == 1 or noun.endswith('series') else 's'}"
+
+
+def quoted(text: object) -> str:
+    """A file's own text, made short and harmless enough for a message."""
+    return repr(shown if len(shown := str(text)) <= _LONGEST_QUOTE else shown[: _LONGEST_QUOTE - 3] + "...")

@@ -11,6 +11,7 @@ from pandas.api import types
 
 from tsforecast.data.tables.shapes import as_frame, as_pandas, flat_names, stacked
 from tsforecast.data.tables.times import as_times, is_time_type, looks_like_dates
+from tsforecast.data.tables.values import as_target, has_value
 from tsforecast.support.errors import DataError, listing
 from tsforecast.support.notes import note
 
@@ -104,11 +105,13 @@ def resolve(data: Any, options: DataOptions, numbered: bool = False) -> tuple[pd
     # As Series, so that pandas copies on a later write by the caller, and a fitted model keeps its history.
     arrays = {name: times if name == time else frame[name] for name in columns.used}
     table = pd.DataFrame(arrays, frame.index, copy=False)
-    if len(targets) == 1:
-        return table, columns
-    table = table.drop(columns=[targets[0]])
-    label, value = unused("series", table), unused("value", table)
-    return stacked(table, frame[targets], label, value), replace(columns, target=value, ids=[*ids, label], wide=targets)
+    if len(targets) > 1:
+        table = table.drop(columns=[targets[0]])
+        label, value = unused("series", table), unused("value", table)
+        table = stacked(table, frame[targets], label, value)
+        columns = replace(columns, target=value, ids=[*ids, label], wide=targets)
+    table[columns.target] = as_target(table[columns.target])
+    return table, columns
 
 
 def refuse_unknown(options: DataOptions) -> None:
@@ -200,6 +203,8 @@ def _targets(frame: pd.DataFrame, free: list[Hashable], may_be_wide: bool) -> li
         return numeric
     # A column of numbers spoilt by a stray text is still a candidate: passing over it would forecast the wrong one.
     candidates = [name for name in free if name in numeric or _holds_numbers(frame[name])]
+    if len(candidates) > 1:
+        candidates = [name for name in candidates if has_value(frame[name]).any()]
     if len(candidates) != 1:
         choice = f"one of {_quoted(candidates or free, 20)} (or a list of them)" if free else "but there is none left"
         raise DataError(f"Pass target= to say which column to forecast, {choice}.")

@@ -47,6 +47,15 @@ def bounded(column: pd.Series, place: Place, copy: bool = True) -> Floats:
     return values
 
 
+def as_target(column: pd.Series) -> pd.Series:
+    """True and false as two classes. Left as 0 and 1, they would get bounds such as 2.2 in place of a probability."""
+    is_boolean = column.dtype.kind == "b" or (column.dtype == object and types.infer_dtype(column) == "boolean")
+    if not is_boolean:
+        return column
+    truths = column.astype("boolean").to_numpy(np.int8, na_value=-1)
+    return pd.Series(pd.Categorical.from_codes(truths, [False, True]), column.index, name=column.name)
+
+
 def categories_of(column: pd.Series) -> pd.Index | None:
     """The sorted labels that occur, or None if the column holds numbers."""
     if types.is_numeric_dtype(column) or column.dtype.kind in "Mm":
