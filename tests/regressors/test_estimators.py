@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
+from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -30,6 +31,7 @@ def table(rows=200, columns=3):
         *map(tsf.regressor, NAMES),
         tsf.regressor("linear", select=0.05),
         tsf.regressor("knn", weights="inverse_square"),
+        tsf.regressor(LinearRegression()),
         classifier(tsf.regressor("linear")),
         classifier(tsf.regressor("tree")),
     ],
@@ -100,6 +102,30 @@ def test_trees_learn_a_step_and_not_the_noise(name, rows):
     fitted = tsf.regressor(name).fit(x, step + np.random.default_rng(0).normal(size=rows))
     # Memorising the noise would leave a median error of about 0.67.
     assert np.median(np.abs(fitted.predict(x) - step)) < (0.5 if rows == 10 else 0.2)
+
+
+@pytest.mark.parametrize("targets", [1, 3])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"min_samples_leaf": 9},
+        {"min_samples_leaf": 0.02, "max_depth": 3},
+        {"min_samples_leaf": 5, "min_samples_split": 60},
+        {"min_samples_leaf": 5, "min_impurity_decrease": 0.01},
+    ],
+)
+def test_the_tree_is_scikit_learns(settings, targets):
+    X, y, queries = table(500, 4)
+    X[:, 1] = X[:, 1].round()  # ties, and both 0.0 and -0.0
+    y = np.column_stack([y, X[:, 2] * y, np.abs(X[:, 3])])[:, :targets].squeeze()
+    ours, theirs = tsf.regressor("tree", **settings).fit(X, y), DecisionTreeRegressor(**settings).fit(X, y)
+    assert (ours.get_depth(), ours.get_n_leaves()) == (theirs.get_depth(), theirs.get_n_leaves())
+    assert_allclose(ours.predict(np.vstack([X, queries])), theirs.predict(np.vstack([X, queries])))
+
+
+def test_a_tree_that_tries_few_columns_looks_past_constant_ones():
+    X = np.column_stack([np.zeros((40, 9)), np.arange(40)])
+    assert_allclose(tsf.regressor("tree", max_features=1, min_samples_leaf=1).fit(X, X[:, 9]).predict(X), X[:, 9])
 
 
 def test_boosting_holds_out_no_random_rows():

@@ -60,6 +60,6 @@ def forecast(
         return None
     offset = np.append(X[0], Y[0])
     sums = np.array(list(accumulate(sums_of_products(X[a:b], Y[a:b], offset) for a, b in pairwise(edges))))
-    coef, intercept = solve(sums, offset, len(names))
+    coef, intercept = solve(sums, offset)
     result = paths.forecast(plan, [Learner(_RowWise(coef[fit_of_row], intercept[fit_of_row]), names)], rows, horizon)
     return None if np.isnan(result).any() else result
