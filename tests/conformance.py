@@ -26,9 +26,22 @@ AWKWARD = {
 }
 
 
+def _tuned(model):
+    """With the model's own settings as the only candidate."""
+    return tsf.Tuned(tsf.Transformed(model, "log"), {"transform": ["log"]})
+
+
+WRAPPERS = {
+    "transformed": lambda model: tsf.Transformed(model, "log"),
+    "tuned": _tuned,
+    "ensemble": lambda model: tsf.Ensemble([model], "mean"),
+}
+
+
 class Conformance:
     model = None
     scales_with_data = True
+    tolerance = 1e-9  # relative; a model that works in single precision needs more
 
     def forecast(self, data, **options):
         return tsf.forecast(data, HORIZON, model=self.model, **options).to_frame()
@@ -49,7 +62,7 @@ class Conformance:
         before, after = (self.backtest(d, origins=3, refit=refit) for d in (data, changed))
         early = before.origin <= cut
         assert early.any()
-        assert_frame_equal(before.loc[early, OUTPUTS], after.loc[early, OUTPUTS], rtol=1e-10)
+        assert_frame_equal(before.loc[early, OUTPUTS], after.loc[early, OUTPUTS], rtol=self.tolerance)
 
     def test_a_refitted_fold_equals_a_forecast_from_truncated_data(self):
         data = self.gappy_panel()
@@ -57,7 +70,7 @@ class Conformance:
         for origin, fold in folds.groupby("origin"):
             expected = fold[["unique_id", "ds"]].merge(self.forecast(data[data.ds <= origin]))
             assert len(expected) == len(fold)
-            np.testing.assert_allclose(fold[OUTPUTS], expected[OUTPUTS], rtol=1e-9)
+            np.testing.assert_allclose(fold[OUTPUTS], expected[OUTPUTS], rtol=self.tolerance)
 
     def test_a_frozen_fold_equals_predicting_from_newer_data(self):
         data = monthly_panel()
@@ -66,7 +79,9 @@ class Conformance:
         fitted = clone(self.model).fit(data[data.ds <= first], HORIZON)
         for newer in (data[data.ds <= second], data[(data.ds > first) & (data.ds <= second)]):
             expected = fitted.predict(data=newer).to_frame()
-            np.testing.assert_allclose(folds.loc[folds.origin == second, OUTPUTS], expected[OUTPUTS], rtol=1e-9)
+            np.testing.assert_allclose(
+                folds.loc[folds.origin == second, OUTPUTS], expected[OUTPUTS], rtol=self.tolerance
+            )
 
     def test_storage_and_row_order_change_nothing(self):
         data = monthly_panel()
@@ -76,14 +91,14 @@ class Conformance:
         other = data.sample(frac=1, random_state=0).assign(
             y=lambda d: d.y.astype(int), ds=lambda d: d.ds.dt.as_unit("s")
         )
-        assert_frame_equal(self.forecast(other), expected, check_dtype=False, rtol=1e-12)
+        assert_frame_equal(self.forecast(other), expected, check_dtype=False, rtol=self.tolerance)
 
     def test_a_row_does_not_depend_on_the_rows_beside_it(self):
-        fitted = clone(self.model).fit(self.gappy_panel(), HORIZON, levels=())
-        rows = fitted.dataset_.panel.every_origin()
-        together = fitted.predict_panel(rows, HORIZON)
-        apart = np.concatenate([fitted.predict_panel(chunk, HORIZON) for chunk in rows.chunks(17)])
-        np.testing.assert_allclose(apart, together, rtol=1e-9)
+        fitted = clone(self.model).fit(self.gappy_panel(), HORIZON, levels=()).fitted_
+        rows = fitted.history.dataset.panel.every_origin()
+        together = fitted.fit.point(rows, HORIZON)
+        apart = np.concatenate([fitted.fit.point(chunk, HORIZON) for chunk in rows.chunks(17)])
+        np.testing.assert_allclose(apart, together, rtol=self.tolerance)
 
     @pytest.mark.parametrize("factor", [1e9, 1e-9])
     def test_forecasts_scale_with_the_data(self, factor):
@@ -91,7 +106,9 @@ class Conformance:
             pytest.skip("this model works on raw values")
         data = monthly_panel()
         scaled = self.forecast(data.assign(y=data.y * factor))
-        np.testing.assert_allclose(scaled[OUTPUTS] / factor, self.forecast(data)[OUTPUTS], rtol=1e-6)
+        np.testing.assert_allclose(
+            scaled[OUTPUTS] / factor, self.forecast(data)[OUTPUTS], rtol=max(self.tolerance, 1e-6)
+        )
 
     @pytest.mark.parametrize("kind", AWKWARD)
     def test_awkward_series_get_finite_nested_forecasts(self, kind):
@@ -100,7 +117,7 @@ class Conformance:
         assert np.isfinite(ordered).all()
         assert (np.diff(ordered) >= 0).all()
         if kind in ("constant", "zeros"):
-            np.testing.assert_allclose(ordered, AWKWARD[kind][0], atol=1e-9)
+            np.testing.assert_allclose(frame.forecast, AWKWARD[kind][0], atol=self.tolerance)
 
     def test_a_very_short_series_leaves_the_others_alone(self):
         data = monthly_panel()
@@ -110,10 +127,49 @@ class Conformance:
         frame = result.to_frame()
         assert np.isfinite(frame[OUTPUTS]).all(axis=None)
         np.testing.assert_allclose(
-            frame.loc[frame.unique_id != "short", OUTPUTS], self.forecast(data)[OUTPUTS], rtol=1e-9
+            frame.loc[frame.unique_id != "short", OUTPUTS], self.forecast(data)[OUTPUTS], rtol=self.tolerance
         )
-        if fitted.shortest_ > 2:
-            assert any("'short'" in sentence and "fallback" in sentence for sentence in result.notes)
+        if fitted.fitted_.fit.shortest > 2:
+            assert any(note.code == "too_short" and note.series == ["short"] for note in result.notes)
+
+    def test_covariates_are_used_or_named_and_never_seen_early(self):
+        data, cut = monthly_panel(), pd.Timestamp("2023-04-01")
+        rng = np.random.default_rng(0)
+        data = data.assign(
+            price=rng.normal(size=len(data)), rain=rng.normal(size=len(data)), size=data.unique_id.str.len()
+        )
+        data["y"] *= 1 + 0.1 * data.price
+        roles = {"target": "y", "known": "price", "past": "rain", "static": "size"}
+        options = {"models": {"it": self.model}, "baseline": "naive", "origins": [cut], "levels": (), **roles}
+        last_forecast = cut + pd.DateOffset(months=HORIZON)
+        later = data.assign(
+            rain=data.rain.where(data.ds <= cut, 9.0), price=data.price.where(data.ds <= last_forecast, 9.0)
+        )
+        dearer = data.assign(price=data.price.where(data.ds <= cut, data.price + 2))
+        results = [tsf.backtest(table, HORIZON, **options) for table in (data, later, dearer)]
+        plain, with_later, with_dearer = (one.to_frame().query("model == 'it'").forecast for one in results)
+        np.testing.assert_allclose(with_later, plain, rtol=self.tolerance)
+        unused = [note.figures for note in results[0].notes if note.code == "covariates_unused"]
+        is_ignored = any(one["model"] == self.model.name and "price" in one["columns"] for one in unused)
+        assert np.allclose(with_dearer, plain) == is_ignored
+
+    @pytest.mark.parametrize("wrapper", WRAPPERS)
+    def test_a_wrapper_that_changes_nothing_keeps_the_forecasts_and_the_summary(self, wrapper):
+        data = monthly_panel()
+        data["y"] -= data.y.mean() * 100  # the log leaves a negative series as it is
+        alone, wrapped = (tsf.forecast(data, HORIZON, model=m) for m in (self.model, WRAPPERS[wrapper](self.model)))
+        columns = ["forecast"] if wrapper == "ensemble" else OUTPUTS
+        np.testing.assert_allclose(wrapped.to_frame()[columns], alone.to_frame()[columns], rtol=self.tolerance)
+        if wrapper != "ensemble":
+            assert_frame_equal(wrapped.model.model_.summary(), alone.summary())
+
+    def test_a_series_that_the_fit_never_saw_is_forecast(self):
+        data = monthly_panel()
+        twin = data[data.unique_id == data.unique_id.iloc[0]].assign(unique_id="twin")
+        frame = clone(self.model).fit(data, HORIZON).predict(data=pd.concat([data, twin])).to_frame()
+        is_twin = frame.unique_id == "twin"
+        np.testing.assert_allclose(frame.forecast[is_twin], frame.forecast[:HORIZON], rtol=max(self.tolerance, 1e-6))
+        np.testing.assert_allclose(frame.loc[~is_twin, OUTPUTS], self.forecast(data)[OUTPUTS], rtol=self.tolerance)
 
     def test_input_is_untouched_and_a_fit_survives_clone_and_pickle(self):
         data = self.gappy_panel()

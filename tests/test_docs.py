@@ -42,11 +42,19 @@ def test_the_api_reference_is_current():
     assert reference["PAGE"].read_text(encoding="utf-8") == reference["page"](), "run: python docs/api.py"
 
 
-def documented_model():
-    module = sys.modules["documented"] = types.ModuleType("documented")  # pickle needs to find the class
-    exec(blocks(ROOT / "docs" / "architecture.md")[0].partition("gdp =")[0], vars(module))
-    return module.DampedDrift()
+def documented_models():
+    module = sys.modules["documented"] = types.ModuleType("documented")  # pickle needs to find the classes
+    for block in blocks(ROOT / "docs" / "architecture.md"):
+        exec(re.split(r"^(gdp =|print)", block, flags=re.MULTILINE)[0], vars(module))
+    return module
+
+
+DOCUMENTED = documented_models()
 
 
 class TestTheDocumentedModel(Conformance):
-    model = documented_model()
+    model = DOCUMENTED.DampedDrift()
+
+
+class TestTheDocumentedWrapper(Conformance):
+    model = DOCUMENTED.SquareRoot()

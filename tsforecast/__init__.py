@@ -6,6 +6,7 @@ from tsforecast.support import VERSION
 lazy from tsforecast.api.backtest_result import Backtest
 lazy from tsforecast.api.backtesting import backtest
 lazy from tsforecast.api.forecasting import forecast
+lazy from tsforecast.core.contract import Traits
 lazy from tsforecast.data.reading import read
 lazy from tsforecast.features.decomposition import Decomposition, decompose
 lazy from tsforecast.features.smoothing import ema, sma
@@ -25,6 +26,7 @@ lazy from tsforecast.models.smoothers import EMA, SMA
 lazy from tsforecast.models.theta import Theta
 lazy from tsforecast.models.transformed import Transformed
 lazy from tsforecast.models.tuned import Tuned
+lazy from tsforecast.models.wrapper import Wrapper
 lazy from tsforecast.support.errors import DataError
 
 lazy from . import diagnose, metrics
@@ -50,9 +52,11 @@ __all__ = [
     "Regression",
     "SeasonalNaive",
     "Theta",
+    "Traits",
     "Transformed",
     "Tuned",
     "Window",
+    "Wrapper",
     "backtest",
     "decompose",
     "diagnose",

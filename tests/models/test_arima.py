@@ -188,8 +188,8 @@ def test_a_row_that_starts_later_equals_a_shorter_series():
     order, seasonal, coefficients = CASES[5]
     table, _, coefficients = simulate(order, seasonal, coefficients, 80, gaps=True, covariates=True)
     whole, part = (fit(tsf.ARIMA(order, seasonal, 4, coefficients=coefficients), t) for t in (table, table[40:]))
-    rows = whole.dataset_.with_future(whole.future_, HORIZON).recent(40 - HORIZON)
-    np.testing.assert_allclose(whole.predict_panel(rows, HORIZON)[0], forecast(part))
+    rows = whole.fitted_.history.dataset.with_future(whole.fitted_.history.future, HORIZON).recent(40 - HORIZON)
+    np.testing.assert_allclose(whole.fitted_.fit.point(rows, HORIZON)[0], forecast(part))
 
 
 def test_a_yearly_season_in_daily_data_gets_fourier_terms():

@@ -127,8 +127,8 @@ def test_daily_weather_follows_the_year():
 
 def test_a_row_that_starts_later_keeps_its_place_in_the_season():
     model = tsf.ETS().fit(monthly_panel(), 12, levels=())
-    panel = model.dataset_.panel
-    np.testing.assert_allclose(model.predict_panel(panel.recent(29), 12), model.predict_panel(panel, 12), rtol=0.04)
+    fit, panel = model.fitted_.fit, model.fitted_.history.dataset.panel
+    np.testing.assert_allclose(fit.point(panel.recent(29), 12), fit.point(panel, 12), rtol=0.04)
 
 
 def test_batches_and_threads_change_nothing(monkeypatch):

@@ -12,8 +12,9 @@ lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 
 from tsforecast.data.tables.output import printable, write_whole
-from tsforecast.evaluation.calibrated import Calibrated
+from tsforecast.evaluation.fitting import Fit
 from tsforecast.evaluation.outcome import Outcome, score
+from tsforecast.evaluation.rolling import output_columns
 from tsforecast.features.outliers import note_outliers
 from tsforecast.models.result import Forecast, Shown
 from tsforecast.plots.forecast import plot_each
@@ -32,7 +33,7 @@ class Backtest(Shown):
     """Every model's forecasts from every origin. `fits` holds each model's last fit."""
 
     outcome: Outcome
-    fits: dict[str, Calibrated]
+    fits: dict[str, Fit]
     run_notes: Notes
 
     @cached_property
@@ -144,5 +145,6 @@ class Backtest(Shown):
         rows = learnt_rows(train, folds.gap + folds.horizon)
         actual = rows.ahead(folds.gap + folds.horizon, within=train)
         with quietly():
-            columns = {name: values[:, folds.gap :] for name, values in self.fits[label].predict(rows).items()}
+            columns = output_columns(self.fits[label], rows, self.outcome.outputs)
+        columns = {name: values[:, folds.gap :] for name, values in columns.items()}
         return score(rows, actual[:, folds.gap :], columns, self.outcome.period)

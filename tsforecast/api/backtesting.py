@@ -8,21 +8,24 @@ import numpy as np
 from tsforecast.api.backtest_result import Backtest
 from tsforecast.api.progress import progress_bar
 from tsforecast.core.contract import Shared
+from tsforecast.core.folds import Folds
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import load
 from tsforecast.data.tables.shapes import is_dask
-from tsforecast.evaluation.calibrated import Floor, Outputs, Shares
-from tsforecast.evaluation.folds import Folds, choose_origins, held_steps
+from tsforecast.evaluation.bounds import Bound
+from tsforecast.evaluation.fitting import replay
+from tsforecast.evaluation.origins import backtest_folds, choose_origins, held_steps
 from tsforecast.evaluation.outcome import Outcome
+from tsforecast.evaluation.outputs import Outputs, Point, Shares
 from tsforecast.evaluation.rolling import roll
-from tsforecast.evaluation.trial import Trial
+from tsforecast.evaluation.scales import Scorer
 from tsforecast.features.seasons import scaling_period
 from tsforecast.models.baselines import Naive, SeasonalNaive
 from tsforecast.models.names import as_model, as_models, unused_label
 from tsforecast.support.arrays import finite_mean
 from tsforecast.support.limits import MAX_HORIZON, whole_number
-from tsforecast.support.notes import gathering, note
+from tsforecast.support.notes import gathering
 lazy from tsforecast.api.partitioned import DaskBacktest, Partitions
 
 DEFAULT_MODELS = ("auto", "linear", "knn", "tree", "mlp")
@@ -42,7 +45,9 @@ def backtest(
     holdout: float | None = None,
     levels: Shares = (80, 95),
     quantiles: Shares = (),
-    floor: Floor = "auto",
+    point: Point = None,
+    floor: Bound = "auto",
+    ceiling: Bound = "auto",
     progress: bool | None = None,
     **options: Unpack[DataOptions],
 ) -> Backtest:
@@ -65,7 +70,7 @@ def backtest(
     if horizon is not None or holdout is None:
         horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
     gap = whole_number("gap", gap, 0, MAX_HORIZON)
-    outputs, labelled = Outputs.of(levels, quantiles, floor), as_models(models)
+    outputs, labelled = Outputs.of(levels, quantiles, floor, ceiling, point), as_models(models)
     with gathering() as notes:
         source = None
         if is_dask(data):  # backtest a sample here; the partitions then take over what its fits decided
@@ -78,9 +83,9 @@ def backtest(
         assert horizon is not None
         ticks = choose_origins(dataset.panel, horizon, gap, origins, step, holdout)
         refit = "once" if holdout and refit is None else refit
-        folds = Folds.of(dataset.panel, horizon, ticks, refit, gap, history)
+        folds = backtest_folds(dataset.panel, horizon, ticks, refit, gap, history)
         folds = source.widened(folds, ticks, refit) if source else folds
-        before = folds.training(folds.origins[0])
+        before = folds.first_training
         baseline = _better_naive(before, gap + horizon) if baseline is None else as_model(baseline)
         baseline_label = _enter(baseline, labelled)
         forecasts, fits = {}, {}
@@ -89,8 +94,6 @@ def backtest(
             for label, model in labelled.items():
                 advance(label, 0)
                 forecasts[label], fits[label] = roll(model, folds, outputs, partial(advance, label), shared[label])
-                if choice := fits[label].model.choice():
-                    note("last_choice", model=label, choice=choice)
         outcome = Outcome(dataset, folds, forecasts, baseline_label, outputs, scaling_period(before))
     result = Backtest(outcome, fits, notes)
     return DaskBacktest.of(source, result, labelled, shared) if source else result
@@ -100,8 +103,9 @@ def _better_naive(panel: Panel, horizon: int) -> Any:
     seasonal = SeasonalNaive()
     if panel.classes or seasonal.period_for(panel) == 1:
         return Naive()
-    trial = Trial.of(panel, horizon)
-    plain, repeated = (finite_mean(np.abs(trial.scaled_errors(trial.run(model)))) for model in (Naive(), seasonal))
+    folds = Folds.inner(panel, horizon)
+    scale = Scorer(folds.first_training).scale
+    plain, repeated = (finite_mean(np.abs(replay(model, folds).scaled_errors(scale))) for model in (Naive(), seasonal))
     return seasonal if repeated < plain else Naive()
 
 

@@ -4,7 +4,8 @@ from typing import Any, Unpack
 
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.shapes import is_dask
-from tsforecast.evaluation.calibrated import Floor, Outputs, Shares
+from tsforecast.evaluation.bounds import Bound
+from tsforecast.evaluation.outputs import Outputs, Point, Shares
 from tsforecast.models.names import as_model
 from tsforecast.models.result import Forecast
 from tsforecast.support.limits import MAX_HORIZON, whole_number
@@ -19,7 +20,9 @@ def forecast(
     future: Any = None,
     levels: Shares = (80, 95),
     quantiles: Shares = (),
-    floor: Floor = "auto",
+    point: Point = None,
+    floor: Bound = "auto",
+    ceiling: Bound = "auto",
     **options: Unpack[DataOptions],
 ) -> Forecast:
     """Forecast `horizon` steps past the last value of each series.
@@ -28,6 +31,8 @@ def forecast(
     model: a name, a model object or a scikit-learn regressor. It is copied, not changed.
     future: the values of the `known=` columns at the times to forecast, joined by id and time.
     levels: interval coverages in percent; () skips the work. quantiles: adds columns such as `q_0.5`.
+    point: "mean" for forecasts that add up over steps and series, or "median". By default the model's own.
+    ceiling: the highest value to return. By default 1 or 100 for a history that presses against it; None for none.
     floor: the lowest value to return. By default 0 for a series with no negative value; None for no floor.
     options: `time`, `target`, `id`, `past`, `known`, `static`, `freq`, `period` and `calendar` (see `DataOptions`).
 
@@ -38,8 +43,18 @@ def forecast(
     """
     if is_dask(data):
         horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
-        return DaskForecast.of(data, options, as_model(model), horizon, Outputs.of(levels, quantiles, floor), future)
+        return DaskForecast.of(
+            data, options, as_model(model), horizon, Outputs.of(levels, quantiles, floor, ceiling, point), future
+        )
     fitted = as_model(model).fit(
-        data, horizon, future=future, levels=levels, quantiles=quantiles, floor=floor, **options
+        data,
+        horizon,
+        future=future,
+        levels=levels,
+        quantiles=quantiles,
+        point=point,
+        floor=floor,
+        ceiling=ceiling,
+        **options,
     )
     return fitted.predict()

@@ -13,10 +13,10 @@ from tsforecast.data.tables.columns import DataOptions
 from tsforecast.distributed import work
 from tsforecast.distributed.partitions import Partitions, joined, reduce
 from tsforecast.distributed.scores import Totals, tally
-from tsforecast.evaluation.calibrated import Outputs
 from tsforecast.evaluation.outcome import Outcome
+from tsforecast.evaluation.outputs import Outputs
 from tsforecast.features.outliers import note_outliers
-from tsforecast.models.base import Forecaster
+from tsforecast.models.base import Forecaster, History, fit_history, holding
 from tsforecast.models.result import Forecast
 from tsforecast.support.errors import count
 from tsforecast.support.notes import Notes, gathering
@@ -39,9 +39,10 @@ class DaskForecast(Forecast):
             note_outliers(dataset.panel)
             futures, future = source.align(future)
             dataset.with_future(future, horizon)  # a mistake in it should show before the slow part
-        sample = model.fit_dataset(dataset, horizon, outputs, future, notes).predict()
-        parts, notes = work.run(work.forecast_job(model.calibrated_), source, dataset, futures, sample.notes)
-        return cls(dataset, sample.columns, notes, model, parts, source.n_series)
+        fitted = fit_history(model, History(dataset, future, tuple(notes)), horizon, outputs)
+        sample = holding(fitted).predict()
+        parts, notes = work.run(work.forecast_job(fitted.fit, outputs), source, dataset, futures, sample.notes)
+        return cls(dataset, sample.columns, notes, sample.model, parts, source.n_series)
 
     def to_frame(self) -> Any:
         """A lazy Dask DataFrame with the usual columns. Series are in no particular order."""

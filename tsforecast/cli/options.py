@@ -132,15 +132,25 @@ class Forecasting(Timing):
     levels: Annotated[Texts, plain("PERCENTS", "Interval coverages, or none. By default 80,95.")] = None
     quantiles: Annotated[Texts, plain("SHARES", "Add quantiles, such as 0.1,0.5,0.9.")] = None
     floor: Annotated[str, plain("NUMBER", "The lowest forecast, or none. By default 0 if no value is less.")] = "auto"
+    ceiling: Annotated[str, plain("NUMBER", "The highest forecast, or none. By default 1 or 100 for a share.")] = "auto"
+    point: Annotated[str | None, plain("mean|median", "What to forecast. Means add up; medians do not.")] = None
 
     def read(self, source: Source) -> tuple[Any, Any, dict[str, Any]]:
         """The data, the future table, and the arguments that `forecast` and `backtest` share."""
-        floors = ["auto"] if self.floor == "auto" else numbers([self.floor], "floor") or [None]
+        bounds = {"floor": _bound(self.floor, "floor"), "ceiling": _bound(self.ceiling, "ceiling")}
         shares = given(levels=numbers(self.levels, "levels"), quantiles=numbers(self.quantiles, "quantiles"))
-        arguments = self.arguments() | shares | {"floor": floors[0] if len(floors) == 1 else self.floor}
+        arguments = self.arguments() | shares | bounds | given(point=self.point)
         frame, roles = source.read(past=self.past, known=self.known, static=self.static)
         return frame, source.read_future(self.future, roles["time"]) if self.future else None, roles | arguments
 
 
 Output = Annotated[str | None, plain("FILE", "Save the table as CSV or .parquet.", "--output", "-o")]
 Plot = Annotated[str | None, plain("FILE", "Save a chart as .png, .svg or .pdf.")]
+
+
+def _bound(text: str, name: str) -> Any:
+    """A floor or ceiling: "auto", a number or None. Anything else is left for `forecast` to refuse."""
+    if text == "auto":
+        return text
+    values = numbers([text], name) or [None]
+    return values[0] if len(values) == 1 else text

@@ -50,6 +50,8 @@ class Panel:
     target: str = "value"
     labels: pd.Index | None = None
     given_periods: tuple[float, ...] | None = None
+    # The periods that the data shows, shortest first. A fit decides them once, and hands them to its model.
+    seasons: tuple[float, ...] | None = None
     past: Covariates = field(default_factory=Covariates)
     known: Covariates = field(default_factory=Covariates)
     static: Covariates = field(default_factory=Covariates)
@@ -98,6 +100,11 @@ class Panel:
         seen = self._seen()
         return seen[self.stop] - seen[self.start]
 
+    @property
+    def trailing_gap(self) -> Ints:
+        """How many steps of each row follow its last value."""
+        return self.stop - 1 - self.recent(1).start
+
     def with_rows(self, series: Ints, start: Ints, stop: Ints) -> Panel:
         other = object.__new__(Panel)  # a backtest makes these by the hundred, and `replace` is ten times slower
         vars(other).update(vars(self), series=series, start=start, stop=stop)
@@ -119,6 +126,23 @@ class Panel:
         known, cells = np.full_like(self.known.values, np.nan), ranges(self.start, self.lengths)
         known[:, cells] = self.known.values[:, cells]
         return replace(self, known=Covariates(self.known.names, known))
+
+    def first_series(self, count: int) -> Panel:
+        """The same rows, which must be among the first `count` series, without the cells of the later ones."""
+        if count == self.n_series:
+            return self
+        cells = self.bounds[count]
+        return replace(
+            self,
+            values=self.values[:cells],
+            bounds=self.bounds[: count + 1],
+            first_tick=self.first_tick[:count],
+            labels=None if self.labels is None else self.labels[:count],
+            past=self.past._replace(values=self.past.values[:, :cells]),
+            known=self.known._replace(values=self.known.values[:, :cells]),
+            static=self.static._replace(values=self.static.values[:, :count]),
+            _memo={},
+        )
 
     def take(self, rows: Any) -> Panel:
         return self.with_rows(self.series[rows], self.start[rows], self.stop[rows])

@@ -7,12 +7,14 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from tsforecast.core.folds import Folds
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.diagnose.result import Diagnosis, held_out
-from tsforecast.evaluation.trial import Trial
+from tsforecast.evaluation.fitting import Fit
+from tsforecast.evaluation.scales import Scorer
 from tsforecast.models.names import as_model
-from tsforecast.models.tuned import Scorer, combinations, configured, default_grid
+from tsforecast.models.tuned import combinations, configured, default_grid
 from tsforecast.plots.diagnosis import plot_curve
 from tsforecast.support.arrays import spread
 from tsforecast.support.errors import DataError
@@ -36,16 +38,18 @@ def learning_curve(
     A test error that still falls at the right means that more history would help.
     """
     with gathering() as notes:
-        trial = held_out(model, data, horizon, options)
-        longest, scorer = int(trial.train.lengths.max()), Scorer(trial.train)
+        folds = held_out(model, data, horizon, options)
+        longest, scorer = int(folds.first_training.lengths.max()), Scorer(folds.first_training)
         if lengths is None:
-            shortest = min(max(longest // 16, 3 * trial.horizon, 12), max(longest // 2, 1))
+            shortest = min(max(longest // 16, 3 * folds.horizon, 12), max(longest // 2, 1))
             lengths = np.geomspace(shortest, longest, 7).round().astype(int).tolist()
         lengths = sorted({whole_number("lengths", length) for length in lengths})
         if not lengths or lengths[-1] > longest:
             raise DataError(f"{longest:,} steps come before the test rows. Choose lengths= from 1 to {longest:,}.")
         errors = [
-            _errors(as_model(model), trial.train.recent(n), trial.rows.recent(n), trial, scorer, f"history {n}")
+            _errors(
+                as_model(model), folds.first_training.recent(n), folds.rows.recent(n), folds, scorer, f"history {n}"
+            )
             for n in lengths
         ]
     return _curve(
@@ -70,9 +74,12 @@ def validation_curve(
         raise ValueError("Pass setting= and values= together, such as setting='lags', values=[3, 7, 14].")
     settings = combinations(default_grid(model) if setting is None else {setting: values})
     with gathering() as notes:
-        trial = held_out(model, data, horizon, options)
-        scorer = Scorer(trial.train)
-        errors = [_errors(configured(model, one), trial.train, trial.rows, trial, scorer, str(one)) for one in settings]
+        folds = held_out(model, data, horizon, options)
+        scorer = Scorer(folds.first_training)
+        errors = [
+            _errors(configured(model, one), folds.first_training, folds.rows, folds, scorer, str(one))
+            for one in settings
+        ]
     tried = pd.DataFrame(settings, dtype=object).infer_objects().iloc[:, 0]
     return _curve(tried, errors, scorer, f"Validation curve of {as_model(model).name}", notes)
 
@@ -87,19 +94,19 @@ def learnt_rows(train: Panel, horizon: int) -> Panel:
     return rows.take(spread(len(rows), _TRAINING_ROWS))
 
 
-def _errors(model: Any, train: Panel, test: Panel, trial: Trial, scorer: Scorer, label: str) -> dict[str, float]:
+def _errors(model: Any, train: Panel, test: Panel, folds: Folds, scorer: Scorer, label: str) -> dict[str, float]:
     with gathering() as notes:
-        model.fit_panel(train, trial.horizon)
-        scores = {"test": scorer(test, trial.actual, model.predict_panel(test, trial.horizon))}
+        fit = Fit.of(model, train, folds.horizon)
+        scores = {"test": scorer(test, folds.actual, fit.point(test, folds.horizon))}
     for said in notes:
         if said.code in ("too_short", "unstable"):
             note("with_setting", said.labels, setting=label, sentence=str(said))
         else:
             relay([said])
-    if len(seen := learnt_rows(train, trial.horizon)):
+    if len(seen := learnt_rows(train, folds.horizon)):
         with quietly():
-            predicted = model.predict_panel(seen, trial.horizon)
-        scores["train"] = scorer(seen, seen.ahead(trial.horizon, within=train), predicted)
+            predicted = fit.point(seen, folds.horizon)
+        scores["train"] = scorer(seen, seen.ahead(folds.horizon, within=train), predicted)
     return {f"{part}_{name}": scores.get(part, {}).get(name, np.nan) for name in scores["test"] for part in _PARTS}
 
 

@@ -11,9 +11,12 @@ import pandas as pd
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.diagnose.result import Diagnosis, held_out
+from tsforecast.evaluation.fitting import Fit
+from tsforecast.evaluation.scales import Scorer
+from tsforecast.models.ensemble import Ensemble
 from tsforecast.models.names import as_model
 from tsforecast.models.regression import Regression
-from tsforecast.models.tuned import Scorer, Tuned
+from tsforecast.models.wrapper import Wrapper
 from tsforecast.plots.diagnosis import plot_importance
 from tsforecast.support.arrays import Floats, spread
 from tsforecast.support.errors import DataError
@@ -31,44 +34,61 @@ def importance(model: Any, data: Any = None, horizon: int | None = None, **optio
     For `Auto` or an `Ensemble`, the features are those of the regression with the most weight.
     """
     with gathering() as notes:
-        trial = held_out(model, data, horizon, options)
-        fitted = as_model(model).fit_panel(trial.train, trial.horizon)
-        if (regression := regression_in(fitted)) is None:
+        folds = held_out(model, data, horizon, options)
+        fit = Fit.of(as_model(model), folds.first_training, folds.horizon)
+        if (regression := regression_in(fit)) is None:
             raise ValueError(
-                f"{fitted.name} has no features to shuffle. Importance needs a Regression, such as 'ridge'."
+                f"{fit.model.name} has no features to shuffle. Importance needs a Regression, such as 'ridge'."
             )
-        if regression.name not in fitted.name:
-            note("features_of_member", member=regression.name, model=fitted.name)
-        table = importance_table(regression, trial.rows, trial.actual)
+        if regression.model.name not in fit.model.name:
+            note("features_of_member", member=regression.model.name, model=fit.model.name)
+        table = importance_table(fit, folds.rows, folds.actual)
     return Diagnosis({"importance": table}, partial(plot_importance, table), notes)
 
 
-def regression_in(model: Any) -> Regression | None:
-    """A fitted model's regression: itself, the winner of a `Tuned`, or the one that a blend weighs most."""
-    if isinstance(model, Tuned):
-        return regression_in(getattr(model, "model_", None))
-    blend = getattr(model, "blends_", {}).get(False) or getattr(model, "blend_", None)
-    members = dict(zip(blend.members.values(), blend.weights, strict=True)) if blend else {model: 1}
-    regressions = [member for member, weight in members.items() if weight and isinstance(member, Regression)]
-    return max(regressions, key=members.__getitem__, default=None)
+def regression_in(fit: Fit) -> Fit | None:
+    """A fit's regression: itself, the one that it wraps, or the one that an ensemble weighs most."""
+    chain = _chain_to_regression(fit)
+    return chain[-1] if chain else None
 
 
-def importance_table(model: Regression, rows: Panel, actual: Floats) -> pd.DataFrame:
+def _chain_to_regression(fit: Fit) -> list[Fit]:
+    """The fits from this one in to its regression; empty if it has none."""
+    model, inner = fit.model, []
+    if isinstance(model, Regression):
+        return [fit]
+    if isinstance(model, Wrapper) and fit.served.any():
+        inner = [model.inner_]
+    elif isinstance(model, Ensemble) and fit.served.any():
+        inner = [model.members_[number] for number in np.argsort(-model.weights_) if model.weights_[number]]
+    return next(([fit, *chain] for chain in map(_chain_to_regression, inner) if chain), [])
+
+
+def importance_table(fit: Fit, rows: Panel, actual: Floats) -> pd.DataFrame:
     """`feature`, the rise in error (`mase_rise` or `log_loss_rise`) and its `std` over shuffles, largest first.
 
     `actual` is (rows, steps), from step 1, and was not in the fit. A recursive model is scored on its first step, and
     one with an estimator for each step on the first, middle and last.
     """
-    usable = np.flatnonzero(model.has_state_[rows.series] & (rows.observations >= model.shortest_))
+    chain = _chain_to_regression(fit)
+    model: Any = chain[-1].model
+    usable = np.flatnonzero(np.all([part.serves(rows) for part in chain], axis=0))
     if len(usable) < 2:
         raise DataError(f"{model.name} has too few rows to learn from and to shuffle. Use more data or fewer lags.")
+    rows, actual = rows.take(usable), actual[usable]
+    for part in chain:
+        rows = part.shown(rows)
+        if isinstance(part.model, Wrapper) and (transformed := part.model._transform(rows)) is not rows:
+            # Errors are measured on the scale that the regression works on.
+            cells = rows.stop[:, None] + np.arange(actual.shape[1])
+            rows, actual = transformed, np.where(np.isnan(actual), np.nan, transformed.values.take(cells, mode="clip"))
     plan, rng = model.plan_, np.random.default_rng(0)
     features = [re.sub(r"_step_\d+$", "", name) for name in plan.design.names(rows, plan.steps[0])]
     columns = defaultdict(list)  # a known covariate has a column for each step, and they move together
     for column, feature in enumerate(features):
         columns[feature].append(column)
-    usable = usable[spread(len(usable), max(_MOST_SHUFFLED_ROWS // len(columns), 100))]
-    rows, actual = rows.take(usable).filled(plan.period), actual[usable]
+    sampled = spread(len(rows), max(_MOST_SHUFFLED_ROWS // len(columns), 100))
+    rows, actual = rows.take(sampled).filled(plan.period), actual[sampled]
     scorer, orders = Scorer(rows), [rng.permutation(len(rows)) for _ in range(_REPEATS)]
 
     def errors(number: int) -> Floats:

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from tsforecast.core.folds import Folds
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import Dataset, load
-from tsforecast.evaluation.trial import Trial
 from tsforecast.support.errors import DataError, listing
 from tsforecast.support.limits import MAX_HORIZON, whole_number
 from tsforecast.support.notes import Notes
@@ -37,23 +36,23 @@ class Diagnosis:
         return repr(self.to_frame())
 
 
-def held_out(model: Any, data: Any, horizon: int | None, options: DataOptions) -> Trial:
+def held_out(model: Any, data: Any, horizon: int | None, options: DataOptions) -> Folds:
     """The data split in time. A fitted model supplies whichever of data and horizon is not given."""
     if horizon is None:
-        horizon = model.calibrated_.horizon if hasattr(model, "calibrated_") else 1
+        horizon = model.fitted_.fit.horizon if hasattr(model, "fitted_") else 1
     horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
-    trial = Trial.of(dataset_for(model, data, options, horizon).panel, horizon)
-    if not np.isfinite(trial.actual).any():
+    folds = Folds.inner(dataset_for(model, data, options, horizon).panel, horizon)
+    if not len(folds.rows):
         raise DataError("The history is too short to hold any of it out. Use more data.")
-    return trial
+    return folds
 
 
 def dataset_for(model: Any, data: Any, options: DataOptions, reach: int) -> Dataset:
     if data is not None:
         return load(data, options, reach)
-    if not hasattr(model, "dataset_") or options:
+    if not hasattr(model, "fitted_") or options:
         raise ValueError("Pass the data as well, or only a fitted model.")
-    fitted = model.dataset_
+    fitted = model.fitted_.history.dataset
     if fitted.panel.known.names and reach > fitted.reach:
         raise ValueError(f"The model was fitted for {fitted.reach} steps. Pass the data as well to look further.")
     return fitted

@@ -11,6 +11,8 @@ from tsforecast.core.panel import Panel
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import Dataset
 from tsforecast.diagnose.result import Diagnosis, dataset_for
+from tsforecast.evaluation.fitting import Fit
+from tsforecast.models.base import one_step_table
 from tsforecast.models.names import as_model
 from tsforecast.plots.diagnosis import plot_residuals
 from tsforecast.support.arrays import Floats, run_starts, spread
@@ -31,21 +33,21 @@ def residuals(model: Any, data: Any = None, *, lags: int | None = None, **option
     """
     with gathering() as notes:
         dataset = dataset_for(model, data, options, 1)
-        fitted = model if data is None else as_model(model).fit_panel(dataset.panel, 1)
-        tables = residual_tables(fitted, dataset, dataset.panel.every_origin(), lags)
-    return Diagnosis(tables, partial(plot_residuals, tables, list(dataset.columns.ids), fitted.name), notes)
+        fit = model.fitted_.fit if data is None else Fit.of(as_model(model), dataset.panel, 1)
+        tables = residual_tables(fit, dataset, dataset.panel.every_origin(), lags)
+    return Diagnosis(tables, partial(plot_residuals, tables, list(dataset.columns.ids), fit.model.name), notes)
 
 
-def residual_tables(fitted: Any, dataset: Dataset, rows: Panel, lags: int | None = None) -> dict[str, pd.DataFrame]:
+def residual_tables(fit: Fit, dataset: Dataset, rows: Panel, lags: int | None = None) -> dict[str, pd.DataFrame]:
     """The tables of `residuals` for the origins in `rows`, cut from `dataset`. The model's warm-up is left out."""
     if rows.classes:
         raise DataError("A categorical target has no residuals. Use a backtest's accuracy and log loss.")
     lags = None if lags is None else whole_number("lags", lags, most=MAX_LAGS)
-    rows = rows.take((rows.observations >= fitted.shortest_) & ~np.isnan(rows.values[rows.stop]))
+    rows = rows.take((rows.observations >= fit.shortest) & ~np.isnan(rows.values[rows.stop]))
     if not len(rows):
-        raise DataError(f"{fitted.name} needs over {fitted.shortest_} values to have residuals. Use more data.")
-    actual, predicted, ticks = rows.values[rows.stop], fitted.predict_panel(rows, 1)[:, 0], rows.origin + 1
-    errors = actual - predicted
+        raise DataError(f"{fit.model.name} needs over {fit.shortest} values to have residuals. Use more data.")
+    fitted, ticks = one_step_table(fit, dataset, rows), rows.origin + 1
+    actual, errors = fitted["actual"].to_numpy(), fitted["residual"].to_numpy()
     edges = np.append(run_starts(rows.series), len(rows))
     if len(tested := spread(len(edges) - 1, _MOST_TESTED_SERIES)) < len(edges) - 1:
         note("autocorrelation_sampled", tested=_MOST_TESTED_SERIES)
@@ -62,7 +64,7 @@ def residual_tables(fitted: Any, dataset: Dataset, rows: Panel, lags: int | None
     by_lag = pd.concat([dataset.ids.iloc[series].reset_index(drop=True), by_lag.astype({"lag": int})], axis=1)
     overall = by_lag.iloc[np.cumsum([len(test) for test in tests]) - 1].reset_index(drop=True)
     return {
-        "fitted": dataset.frame(rows.series, ticks, {"actual": actual, "fitted": predicted, "residual": errors}),
+        "fitted": fitted,
         "autocorrelation": by_lag,
         "ljung_box": overall.drop(columns=["autocorrelation", "bound_95"]),
     }

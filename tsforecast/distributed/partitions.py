@@ -14,13 +14,14 @@ from dask.dataframe.dispatch import concat
 from dask.dataframe.utils import clear_known_categories
 from pandas.api import types
 
+from tsforecast.core.folds import Folds
 from tsforecast.data.tables.columns import Columns, DataOptions, find, resolve
 from tsforecast.data.tables.dataset import Dataset, Whole, load
 from tsforecast.data.tables.rows import sortable
 from tsforecast.data.tables.shapes import as_frame, is_dask
 from tsforecast.data.tables.times import is_time_type
 from tsforecast.data.tables.values import categories_of, has_value
-from tsforecast.evaluation.folds import Folds, fit_origins
+from tsforecast.evaluation.origins import fit_origins
 from tsforecast.support.arrays import Ints, spread
 from tsforecast.support.errors import DataError
 from tsforecast.support.limits import MAX_CATEGORIES

@@ -9,6 +9,7 @@ import pandas as pd
 from tsforecast import metrics
 from tsforecast.distributed.partitions import joined, reduce
 from tsforecast.evaluation.outcome import Outcome, ranking, score
+from tsforecast.evaluation.scales import mase_scale
 from tsforecast.report.findings import Findings
 from tsforecast.support.arrays import Floats, ratio
 
@@ -50,7 +51,7 @@ class Totals(Findings):
 def _tally(outcome: Outcome, by: str | None) -> pd.DataFrame:
     rows, actual, groups = outcome.folds.rows, outcome.folds.actual, outcome.groups(by)[0]
     scored, tables = ~np.isnan(actual), {}
-    scalable = scored & (rows.moments(outcome.period).absolute_change > 0)[:, None]
+    scalable = scored & (mase_scale(rows, outcome.period) > 0)[:, None]
     mean = partial(metrics.bias, 0 * actual, by=groups)  # of the scored cells in each group
 
     def centre(values: Floats) -> Floats:

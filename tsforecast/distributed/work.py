@@ -18,10 +18,11 @@ from tsforecast.data.tables.dataset import Dataset
 from tsforecast.data.tables.rows import labels_of
 from tsforecast.data.tables.values import has_value
 from tsforecast.distributed.partitions import KEY, Partitions, read, reduce
-from tsforecast.evaluation.calibrated import Calibrated
-from tsforecast.evaluation.folds import Folds
+from tsforecast.evaluation.fitting import Fit, copied
+from tsforecast.evaluation.origins import backtest_folds
 from tsforecast.evaluation.outcome import Outcome
-from tsforecast.evaluation.rolling import roll
+from tsforecast.evaluation.outputs import Outputs
+from tsforecast.evaluation.rolling import output_columns, roll
 from tsforecast.models.result import Forecast
 from tsforecast.support.errors import DataError
 from tsforecast.support.notes import Note, Notes, gathering, note
@@ -29,12 +30,12 @@ from tsforecast.support.notes import Note, Notes, gathering, note
 Job = Callable[[Dataset, Any], Any]  # from a partition and its future to a result, or None
 
 
-def forecast_job(fitted: Calibrated) -> Job:
-    model, horizon, outputs, shared = clone(fitted.model), fitted.horizon, fitted.outputs, fitted.model.shared_
+def forecast_job(sample: Fit, outputs: Outputs) -> Job:
+    model, horizon, shared = clone(sample.model), sample.horizon, sample.shared
 
     def job(dataset: Dataset, future: Any) -> Forecast:
-        own = Calibrated(clone(model), dataset.panel, horizon, outputs, _copied(shared))
-        return Forecast(dataset, own.predict(dataset.with_future(future, horizon)), Notes(), None)
+        fit = Fit.of(model, dataset.panel, horizon, outputs.needs_intervals, copied(shared))
+        return Forecast(dataset, output_columns(fit, dataset.with_future(future, horizon), outputs), Notes(), None)
 
     return job
 
@@ -46,11 +47,11 @@ def backtest_job(sample: Outcome, models: dict[str, Model], shared: dict[str, Sh
 
     def job(dataset: Dataset, future: Any) -> Outcome | None:
         try:
-            folds = Folds.of(dataset.panel, horizon, origins, None, gap, history)
+            folds = backtest_folds(dataset.panel, horizon, origins, None, gap, history)
         except DataError:  # none of these series can be scored, which is in the notes
             return None
         folds = replace(folds, origins=origins, fitted_at=fitted_at)
-        forecasts = {label: roll(models[label], folds, outputs, shared=_copied(shared[label]))[0] for label in models}
+        forecasts = {label: roll(models[label], folds, outputs, shared=copied(shared[label]))[0] for label in models}
         outcome = Outcome(dataset, folds, forecasts, baseline, outputs, period)
         outcome.describe_undefined()
         return outcome
@@ -110,8 +111,3 @@ def lazy_frame(done: Any, table: Callable[[Any], pd.DataFrame], like: pd.DataFra
 
 def _call(node: _Done, table: pd.DataFrame, future: Any) -> _Done:
     return node.result(table, future)
-
-
-def _copied(shared: Any) -> Any:
-    """A fit adds whatever the sample left undecided, and that must not pass to the next partition."""
-    return {key: _copied(value) for key, value in shared.items()} if type(shared) is dict else shared

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from tsforecast import metrics
+from tsforecast.core.folds import Folds
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.columns import unused
 from tsforecast.data.tables.dataset import Dataset
-from tsforecast.evaluation.calibrated import Outputs
-from tsforecast.evaluation.folds import Folds
+from tsforecast.evaluation.outputs import Outputs
+from tsforecast.evaluation.scales import mase_scale
 from tsforecast.support.arrays import Floats, Ints, ratio
 from tsforecast.support.notes import note
 
@@ -72,7 +73,7 @@ class Outcome:
             return
         if (self.folds.actual == 0).any():
             note("mape_undefined")
-        if (flat := ~(rows.moments(self.period).absolute_change > 0)).any():
+        if (flat := ~(mase_scale(rows, self.period) > 0)).any():
             note("mase_undefined", rows.ids(flat))
 
     def _score(self, label: str, by: Ints | None) -> dict[str, Any]:
@@ -112,8 +113,7 @@ def score(
     if rows.classes:
         shares = np.stack([columns[f"p_{label}"] for label in rows.classes], axis=-1)
         return {"accuracy": metrics.accuracy(actual, forecast, by), "log_loss": metrics.log_loss(actual, shares, by)}
-    moments = rows.moments(period)
-    absolute, squared = moments.absolute_change[:, None], np.sqrt(moments.squared_change)[:, None]
+    absolute, squared = mase_scale(rows, period)[:, None], np.sqrt(rows.moments(period).squared_change)[:, None]
     scores = {name: getattr(metrics, name)(actual, forecast, by) for name in _PLAIN}
     scores["mase"] = metrics.mae(ratio(actual, absolute), ratio(forecast, absolute), by)
     scores["rmsse"] = metrics.rmse(ratio(actual, squared), ratio(forecast, squared), by)

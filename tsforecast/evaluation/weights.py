@@ -1,22 +1,24 @@
-"""How much say each member of an ensemble gets, from their errors in a trial."""
+"""The weights of an ensemble's members, from their errors in an inner backtest."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+lazy from scipy.optimize import minimize
+lazy from scipy.special import log_softmax
 
 from tsforecast.support.arrays import Floats, ratio, spread
 
-_MOST_ERRORS = 40_000
-# The price of leaving the prior weights, as a share of the error for each unit of Kullback-Leibler divergence. Some
-# is always due, since the held-out stretch is one period of history however many series it covers.
-_PRICE, _PRICE_OF_DOUBT = 0.02, 0.15
+_MOST_ERRORS = 40_000  # more would not move the weights
+# The penalty for leaving the prior weights, as a share of the error for each unit of Kullback-Leibler divergence.
+_LEAST_PENALTY = 0.02  # always due, since the held-out stretch is one period of history however many series it covers
+_SMALL_SAMPLE_PENALTY = 0.15  # over the root of the effective sample size
+_SPIKE = 20  # times the 90th percentile of the best member's error
+_SMOOTHING = 1e-3  # rounds the corner of the absolute error, as a share of its mean, so that it has a gradient
 
 
-def learn_weights(errors: Floats, prior: Floats, evidence: float, squared: bool = False) -> Floats:
-    """Positive weights that sum to 1 and give the least mean absolute (or squared) error, held towards `prior`.
+def learn_weights(errors: Floats, prior: Floats, effective_sample_size: float, squared: bool = False) -> Floats:
+    """Positive weights that sum to 1 and give the least mean absolute (or squared) error, shrunk towards `prior`.
 
-    `errors` is (members, forecasts), on one scale, with NaN for forecasts that were not scored. `evidence` is how many
-    independent errors they amount to. A member that is far better takes nearly all the weight even on thin evidence.
+    `errors` is (members, forecasts), on one scale, with NaN for forecasts that were not scored. A member that is far
+    better takes nearly all the weight even in a small sample.
     """
     prior = prior / prior.sum()
     errors = errors[:, np.isfinite(errors).all(axis=0)]
@@ -26,16 +28,19 @@ def learn_weights(errors: Floats, prior: Floats, evidence: float, squared: bool 
     errors = errors[:, spread(errors.shape[1], _MOST_ERRORS)].astype(np.float32).astype(float)
     if not squared:  # a spike that every member missed would drown out how they differ elsewhere
         least = np.abs(errors).min(axis=0)
-        errors *= np.minimum(ratio(max(20 * np.quantile(least, 0.9), 1), least, 1.0), 1)
-    price, tip = _PRICE + _PRICE_OF_DOUBT / np.sqrt(max(evidence, 1)), 1e-3 * np.abs(errors).mean()
+        largest_kept = max(_SPIKE * np.quantile(least, 0.9), 1)
+        errors *= np.minimum(ratio(largest_kept, least, 1.0), 1)
+    penalty = _LEAST_PENALTY + _SMALL_SAMPLE_PENALTY / np.sqrt(max(effective_sample_size, 1))
+    smoothing = (_SMOOTHING * np.abs(errors).mean()) ** 2
 
-    def cost(shift: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(np.log(prior) + shift)
-        weights, departure = np.exp(logs), logs - np.log(prior)
-        mixed = weights @ errors
-        sizes = np.sqrt((mixed**2).mean() + tip**2) if squared else np.sqrt(mixed**2 + tip**2)
-        slope = errors @ (mixed / sizes) / len(mixed) / sizes.mean() + price * departure
-        return np.log(sizes.mean()) + price * weights @ departure, weights * (slope - weights @ slope)
+    def loss_and_gradient(shift: Floats) -> tuple[float, Floats]:
+        log_weights = log_softmax(np.log(prior) + shift)
+        weights, departure = np.exp(log_weights), log_weights - np.log(prior)
+        combined = weights @ errors
+        sizes = np.sqrt(((combined**2).mean() if squared else combined**2) + smoothing)
+        slope = errors @ (combined / sizes) / len(combined) / sizes.mean() + penalty * departure
+        return np.log(sizes.mean()) + penalty * weights @ departure, weights * (slope - weights @ slope)
 
-    best = minimize(cost, np.zeros(len(prior)), jac=True, method="BFGS", options={"gtol": 1e-6, "maxiter": 100}).x
+    options = {"gtol": 1e-6, "maxiter": 100}
+    best = minimize(loss_and_gradient, np.zeros(len(prior)), jac=True, method="BFGS", options=options).x
     return np.exp(log_softmax(np.log(prior) + best))

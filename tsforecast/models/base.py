@@ -1,23 +1,50 @@
 """The public face of every model: tables in, a Forecast out."""
 
+from dataclasses import dataclass, replace
 from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from tsforecast.core.contract import Model
+from tsforecast.core.panel import Panel
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import Dataset, load
-from tsforecast.evaluation.calibrated import Calibrated, Floor, Outputs, Shares
+from tsforecast.data.tables.shapes import as_frame
+from tsforecast.evaluation.bounds import Bound
+from tsforecast.evaluation.fitting import Fit
+from tsforecast.evaluation.outputs import Outputs, Point, Shares
 from tsforecast.features.outliers import note_outliers
 from tsforecast.models.result import Forecast
-from tsforecast.support.limits import MAX_HORIZON, whole_number
-from tsforecast.support.notes import Note, Notes, gathering, note
+from tsforecast.support.limits import MAX_HORIZON, refuse_oversized, whole_number
+from tsforecast.support.notes import Note, Notes, gathering
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The data that a fitted model forecasts from, the future of its known covariates, and the notes on both."""
+
+    dataset: Dataset
+    future: pd.DataFrame | None = None
+    notes: tuple[Note, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """All that a model holds beside its settings. An update makes a new one, so earlier forecasts keep theirs."""
+
+    fit: Fit
+    history: History
+    outputs: Outputs
+    notes: tuple[Note, ...] = ()  # those of the fit
 
 
 class Forecaster(Model):
     """Subclass this and write `_fit` and `_predict` to get intervals, backtests and the methods below."""
+
+    fitted_: Fitted
 
     def fit(
         self,
@@ -27,32 +54,21 @@ class Forecaster(Model):
         future: Any = None,
         levels: Shares = (80, 95),
         quantiles: Shares = (),
-        floor: Floor = "auto",
+        point: Point = None,
+        floor: Bound = "auto",
+        ceiling: Bound = "auto",
         **options: Unpack[DataOptions],
     ) -> Self:
         """Learn to forecast up to `horizon` steps ahead. The arguments are those of `tsforecast.forecast`."""
         horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
-        outputs = Outputs.of(levels, quantiles, floor)
-        with gathering() as data_notes:
+        outputs = Outputs.of(levels, quantiles, floor, ceiling, point)
+        future = None if future is None else as_frame(future).copy()
+        with gathering() as notes:
             dataset = load(data, options, horizon)
             note_outliers(dataset.panel)
             if future is not None:  # a mistake in it should show before the slow part
                 dataset.with_future(future, horizon)
-        return self.fit_dataset(dataset, horizon, outputs, future, data_notes)
-
-    def fit_dataset(self, dataset: Dataset, horizon: int, outputs: Outputs, future: Any, notes: list[Note]) -> Self:
-        with gathering() as fit_notes:
-            calibrated = Calibrated(self, dataset.panel, horizon, outputs)
-            if choice := self.choice():
-                note("choice", model=self.name, choice=choice)
-        return self.adopt(calibrated, dataset, future, notes, fit_notes)
-
-    def adopt(
-        self, fit: Calibrated, dataset: Dataset, future: Any, data_notes: list[Note], fit_notes: list[Note]
-    ) -> Self:
-        """Keep what `predict` and `summary` need beside the parameters, once `fit_panel` has learnt those."""
-        self.calibrated_, self.dataset_, self.future_ = fit, dataset, future
-        self.data_notes_, self.fit_notes_ = data_notes, fit_notes
+        self.fitted_ = fit_history(self, History(dataset, future, tuple(notes)), horizon, outputs)
         return self
 
     def predict(
@@ -66,48 +82,92 @@ class Forecaster(Model):
     ) -> Forecast:
         """Forecast from the end of the fitted data, or of `data`, with no refit.
 
-        `data` may be the whole history or only its new rows. `horizon` may be shorter than the fitted one.
-        `levels` and `quantiles` are by default those given to `fit`.
+        `data` may be the whole history or only its new rows, and may hold new series. `horizon` may be shorter than
+        the fitted one. `levels` and `quantiles` are by default those given to `fit`.
         """
-        dataset, fitted = self._fitted_data(), self.calibrated_.giving(levels, quantiles)
-        horizon = fitted.horizon if horizon is None else whole_number("horizon", horizon)
-        if horizon > fitted.horizon:
-            raise ValueError(f"The model was fitted for {fitted.horizon} steps. Fit it with horizon={horizon} first.")
+        fitted = self._require_fit()
+        fit, history, outputs = fitted.fit, fitted.history, fitted.outputs.giving(levels, quantiles)
+        horizon = fit.horizon if horizon is None else whole_number("horizon", horizon)
+        if horizon > fit.horizon:
+            raise ValueError(f"The model was fitted for {fit.horizon} steps. Fit it with horizon={horizon} first.")
         with gathering() as notes:
-            dataset = dataset if data is None else dataset.continued(data)
-            columns = fitted.predict(dataset.with_future(self.future_ if future is None else future, horizon))
-        notes = Notes([*(self.data_notes_ if data is None else []), *self.fit_notes_, *notes], dataset.columns.ids)
-        return Forecast(dataset, {name: values[:, :horizon] for name, values in columns.items()}, notes, self)
+            dataset = history.dataset if data is None else history.dataset.continued(data)
+            rows = dataset.with_future(history.future if future is None else future, horizon)
+            # The first steps must not depend on how many are asked for, so all are forecast.
+            distribution = outputs.bounded(fit.distribution(rows, fit.horizon), rows, fit.traits, horizon)
+            columns = outputs.columns(distribution, rows)
+        data_notes = history.notes if data is None else ()
+        notes = Notes([*data_notes, *fitted.notes, *notes], dataset.columns.ids)
+        return Forecast(dataset, columns, notes, holding(fitted))
 
     def fitted(self) -> pd.DataFrame:
         """The one-step forecast of each observation but the first: ids, time, `actual`, `fitted` and `residual`."""
-        dataset = self._fitted_data()
-        rows = dataset.panel.every_origin()
-        rows = rows.take(~np.isnan(rows.values[rows.stop]))
-        actual = rows.values[rows.stop]
-        fitted = self.predict_panel(rows, 1)[:, 0] if len(rows) else actual
-        if rows.classes and len(rows):
-            columns = {"actual": dataset.decode(actual), "fitted": dataset.decode(fitted.argmax(axis=-1).astype(float))}
-        else:
-            columns = {"actual": actual, "fitted": fitted, "residual": actual - fitted}
-        return dataset.frame(rows.series, rows.origin + 1, columns)
+        fitted = self._require_fit()
+        dataset = fitted.history.dataset
+        return one_step_table(fitted.fit, dataset, dataset.panel.every_origin())
 
     def summary(self) -> pd.DataFrame:
         """What the model learnt or chose, as a table."""
-        panel = self._fitted_data().panel
-        learnt = self._learnt()
-        if not learnt:
-            settings = {name: getattr(self, f"{name}_", value) for name, value in self.get_params(deep=False).items()}
-            return pd.DataFrame([settings], index=pd.Index([self.name], name="model"))
-        return pd.DataFrame(
-            learnt, index=pd.Index([panel.target], name="series") if panel.labels is None else panel.labels
-        )
+        fit = self._require_fit().fit
+        if fit.served.any() and (learnt := fit.model._learnt()):
+            return self._by_series(learnt)
+        state = vars(fit.model)
+        settings = {name: state.get(f"{name}_", value) for name, value in fit.model.get_params(deep=False).items()}
+        return pd.DataFrame([settings], index=pd.Index([fit.model.name], name="model"))
 
-    def _learnt(self) -> dict[str, Any]:
-        """Columns for `summary`, each with an entry a series."""
-        return {}
+    def __getattr__(self, name: str) -> Any:
+        """What `_fit` set, such as `best_params_`, can be read from the model that `fit` was called on."""
+        fitted = vars(self).get("fitted_")
+        if fitted is None or name not in vars(fitted.fit.model):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return vars(fitted.fit.model)[name]
 
-    def _fitted_data(self) -> Dataset:
-        if not hasattr(self, "dataset_"):
+    def _by_series(self, learnt: dict[str, Any]) -> pd.DataFrame:
+        """A row for each fitted series, empty for those that got the fallback."""
+        panel, served = self.fitted_.history.dataset.panel, self.fitted_.fit.served
+        labels = pd.Index([panel.target], name="series") if panel.labels is None else panel.labels[: len(served)]
+        table = pd.DataFrame(learnt, index=labels)
+        return table if served.all() else table[served].reindex(labels)
+
+    def _fitted_rows(self) -> Panel:
+        """The history as the model sees it."""
+        fitted = self._require_fit()
+        panel = fitted.history.dataset.panel
+        panel = panel.take(panel.series < len(fitted.fit.served)).first_series(len(fitted.fit.served))
+        return fitted.fit.shown(panel.take(fitted.fit.serves(panel)))
+
+    def _require_fit(self) -> Fitted:
+        if "fitted_" not in vars(self):
             raise NotFittedError(f"Call fit on this {type(self).__name__} first.")
-        return self.dataset_
+        return self.fitted_
+
+
+def fit_history(model: Model, history: History, horizon: int, outputs: Outputs) -> Fitted:
+    refuse_oversized(len(history.dataset.panel), horizon)
+    with gathering() as notes:
+        fit = Fit.of(model, history.dataset.panel, horizon, outputs.needs_intervals)
+    return Fitted(fit, history, outputs, tuple(notes))
+
+
+def holding(fitted: Fitted) -> Any:
+    """A new model object with this fit, which answers `predict` and `summary`."""
+    model = clone(fitted.fit.model)
+    model.fitted_ = fitted
+    return model
+
+
+def on_panel(fit: Fit, dataset: Dataset, panel: Panel, outputs: Outputs, future: Any = None) -> Any:
+    """A model object for a fit that was made on `panel`, which is the dataset's own cut short or transformed."""
+    return holding(Fitted(fit, History(replace(dataset, panel=panel), future), outputs))
+
+
+def one_step_table(fit: Fit, dataset: Dataset, rows: Panel) -> pd.DataFrame:
+    """The table of `Forecaster.fitted` for those of `rows` that a value follows."""
+    rows = rows.take(~np.isnan(rows.values[rows.stop]))
+    actual = rows.values[rows.stop]
+    predicted = fit.point(rows, 1)[:, 0] if len(rows) else actual
+    if rows.classes and len(rows):
+        columns = {"actual": dataset.decode(actual), "fitted": dataset.decode(predicted.argmax(axis=-1).astype(float))}
+    else:
+        columns = {"actual": actual, "fitted": predicted, "residual": actual - predicted}
+    return dataset.frame(rows.series, rows.origin + 1, columns)

@@ -1,7 +1,10 @@
 """The simple forecasts that any other must beat."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from tsforecast.core.contract import Traits
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.models.base import Forecaster
@@ -13,10 +16,7 @@ from tsforecast.support.notes import note
 class Stateless(Forecaster):
     """A rule applied to each row's own history, with nothing to learn."""
 
-    pooled = True
-
-    def learns_from(self, panel: Panel) -> bool:
-        return False
+    traits = Traits(pooled=True, learns=False, seasonal=False)
 
 
 class Naive(Stateless):
@@ -28,10 +28,7 @@ class Naive(Stateless):
     [4.0, 4.0]
     """
 
-    classifies = True
-
-    def learns_from(self, panel: Panel) -> bool:
-        return bool(panel.classes)
+    traits = replace(Stateless.traits, classifies=True)
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         def persistence() -> Floats:
@@ -68,11 +65,9 @@ class SeasonalNaive(Stateless):
             return whole_number("period", self.period)
         return round(next(iter(panel.periods or confirmed_periods(panel)), 1))
 
-    def learns_from(self, panel: Panel) -> bool:
-        return self.period is None and panel.given_periods is None and not panel.axis.is_dated
-
     def _shortest(self, panel: Panel) -> int:
-        self.period_ = self._once("period", lambda: self.period_for(panel))
+        is_learnt = self.period is None and panel.given_periods is None and not panel.axis.is_dated
+        self.period_ = self._once("period", lambda: self.period_for(panel)) if is_learnt else self.period_for(panel)
         return self.period_
 
     def _fit(self, panel: Panel, horizon: int) -> None:
@@ -99,7 +94,7 @@ class Drift(Stateless):
 class Mean(Stateless):
     """The mean of the history; for a categorical target, the share of each class."""
 
-    classifies = True
+    traits = replace(Stateless.traits, classifies=True)
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         if not panel.classes:

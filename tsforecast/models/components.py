@@ -1,11 +1,13 @@
 """Forecast the seasons, the cycle and the trend, and add them up."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tsforecast.core.panel import Panel
-from tsforecast.features.seasons import confirmed_periods, is_curve
+from tsforecast.evaluation.fitting import Fit
+from tsforecast.features.seasons import is_curve
 from tsforecast.features.shapes import Shapes, is_cycle
 from tsforecast.features.waves import Waves
 from tsforecast.models.base import Forecaster
@@ -28,28 +30,26 @@ class Components(Forecaster):
         return 3
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        periods = self._once("periods", lambda: confirmed_periods(panel))
+        periods = panel.seasons or ()
         whole = [period for period in periods if not is_curve(panel, period)]
         shapes = Shapes(panel, periods).fit(panel)
         for period, table in zip(periods, shapes.tables, strict=True):
             if period not in whole and panel.given_periods is None:
                 table[is_cycle(table)] = 0
         self.waves_ = Waves(shapes.without(panel), 1.5 * max([*whole, 4]))
-        self.smoother_ = ETS().fit_panel(self._without_cycle(panel), horizon, self._once("ets", dict))
+        self.smoother_ = Fit.of(ETS(), self._without_cycle(panel), horizon, shared=self._once("ets", dict))
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
         cycle = self.waves_.at(panel.series[:, None], panel.origin[:, None] + np.arange(1, horizon + 1))
-        return self.smoother_.predict_panel(self._without_cycle(panel), horizon) + cycle
+        return self.smoother_.point(self._without_cycle(panel), horizon) + cycle
 
     def _without_cycle(self, panel: Panel) -> Panel:
         values, series = panel.values.copy(), np.flatnonzero(self.waves_.amplitude)
         sizes = np.diff(panel.bounds)[series]
         waves = self.waves_.at(np.repeat(series, sizes), ranges(panel.first_tick[series], sizes))
         values[ranges(panel.bounds[series], sizes)] -= waves
-        return panel.keeping(()).with_values(values)
+        return replace(panel.with_values(values), seasons=None)  # a cycle can pass for a season
 
     def _learnt(self) -> dict[str, Any]:
-        if not self.has_state_.any():
-            return {}
         cycle = {"cycle_period": ratio(2 * np.pi, self.waves_.speed), "cycle_amplitude": self.waves_.amplitude}
-        return cycle | self.smoother_._learnt()
+        return cycle | self.smoother_.model._learnt()

@@ -1,16 +1,24 @@
 """Several models as one."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tsforecast.core.contract import Model, Traits
+from tsforecast.core.distribution import Average, Distribution
+from tsforecast.core.folds import Folds, Holdout
 from tsforecast.core.panel import Panel
-from tsforecast.evaluation.blend import Blend
-from tsforecast.evaluation.trial import Trial
+from tsforecast.evaluation.fitting import Fit, replay
+from tsforecast.evaluation.scales import Scorer
+from tsforecast.evaluation.weights import learn_weights
 from tsforecast.models.base import Forecaster
 from tsforecast.models.names import as_models
 from tsforecast.support.arrays import Floats
+from tsforecast.support.notes import note
+
+_LEAST_WEIGHT = 0.02  # a member with less is not worth fitting
 
 
 class Ensemble(Forecaster):
@@ -18,43 +26,113 @@ class Ensemble(Forecaster):
 
     models: a list of names, model objects or regressors, or a dict of label to model.
     method: "weighted" learns weights in a backtest on the end of the history; "mean" and "median" need none.
+    weights: one for each model, by default equal. "mean" uses them as they are, and "weighted" starts from them.
+    loss: the error that learnt weights keep small: "absolute" aims at the median, and "squared" at the mean.
+
+    If any members give their own quantiles, the bands are theirs, moved to the combined forecast. Otherwise they come
+    from the ensemble's errors.
 
     >>> Ensemble(["naive", "mean"], "mean").fit([0, 0, 6], horizon=1).predict().to_frame()["forecast"].tolist()
     [4.0]
     """
 
-    pooled = True  # each member falls back on its own
-
-    def __init__(self, models: Any = ("ets", "theta", "ridge"), method: str = "weighted") -> None:
+    def __init__(
+        self,
+        models: Any = ("ets", "theta", "ridge"),
+        method: str = "weighted",
+        *,
+        weights: Sequence[float] | None = None,
+        loss: str = "absolute",
+    ) -> None:
         self.models = models
         self.method = method
+        self.weights = weights
+        self.loss = loss
 
     @property
-    def roles(self) -> tuple[str, ...]:  # type: ignore[override]
-        return tuple({role for model in as_models(self.models).values() for role in model.roles})
-
-    @property
-    def classifies(self) -> bool:  # type: ignore[override]
-        return all(model.classifies for model in as_models(self.models).values())
-
-    def _fit(self, panel: Panel, horizon: int) -> None:
-        if self.method not in ("weighted", "mean", "median"):
-            raise ValueError(f"method= must be 'weighted', 'mean' or 'median', not {self.method!r}.")
-        members = as_models(self.models)
-        if not members:
-            raise ValueError("An ensemble needs at least one model.")
-        is_new = "blend" not in self.shared_
-        blend = self._once("blend", lambda: Blend(members, np.ones(len(members)), self.method))
-        self.trial_ = blend.weigh(Trial.of(panel, horizon)) if is_new and self.method == "weighted" else None
-        self.blend_ = blend.fitted(panel, horizon, self._once("members", dict))
-
-    def _predict(self, panel: Panel, horizon: int) -> Floats:
-        return self.blend_.predict(panel, horizon)
-
-    def choice(self) -> str:
-        return f"weighs {self.blend_}" if getattr(self, "trial_", None) else ""
+    def traits(self) -> Traits:  # type: ignore[override]
+        members = [model.traits for model in as_models(self.models).values()]
+        return Traits(
+            roles=tuple(sorted({role for member in members for role in member.roles})),
+            classifies=all(member.classifies for member in members),
+            pooled=True,  # each member falls back on its own
+            seasonal=any(member.seasonal for member in members),
+            spread="own" if any(member.spread == "own" for member in members) else "errors",
+        )
 
     def summary(self) -> pd.DataFrame:
-        """A row for each member: its weight, and its error in the inner backtest if there was one."""
-        self._fitted_data()
-        return self.blend_.table()
+        """A row for each member: its weight, and its scaled error in the inner backtest if there was one."""
+        if not self._require_fit().fit.served.any():
+            return super().summary()
+        errors: dict[str, Any] = {} if self.errors_ is None else {"trial_error": self.errors_}
+        return pd.DataFrame({"weight": self.weights_} | errors, index=pd.Index(self.labels_, name="model"))
+
+    def _fit(self, panel: Panel, horizon: int) -> Holdout | None:
+        members, holdout = as_models(self.models), None
+        prior = self._prior(len(members))
+        if self.method == "weighted" and "weights" not in self.shared_:
+            holdout = self._weigh(list(members.values()), prior, Folds.inner(panel, horizon))
+        self.labels_ = list(members)
+        self.weights_, self.errors_ = self._once("weights", lambda: (prior, None))
+        self.members_: dict[int, Fit] = {}
+        for number, model in enumerate(members.values()):
+            traits = model.traits
+            gives_bands = self.intervals_ and traits.spread == "own"
+            if self.weights_[number] or gives_bands:
+                shown = panel.keeping(traits.roles)  # what no member can use has been noted already
+                self.members_[number] = Fit.of(model, shown, horizon, gives_bands, self._once(number, dict))
+        if self.method == "weighted":
+            order = np.argsort(-self.weights_, kind="stable")[: np.count_nonzero(self.weights_)]
+            shares = ", ".join(f"{self.labels_[number]} {self.weights_[number]:.0%}" for number in order)
+            note("choice", model=self.name, choice=f"weighs {shares}")
+        return holdout
+
+    def _predict(self, panel: Panel, horizon: int) -> Floats:
+        return self._combine({number: fit.point(panel, horizon) for number, fit in self.members_.items()})
+
+    def _distribution(self, panel: Panel, horizon: int) -> Distribution:
+        members = {number: fit.distribution(panel, horizon) for number, fit in self.members_.items()}
+        point = self._combine({number: member.point for number, member in members.items()})
+        mean = self._combine({number: member.mean() for number, member in members.items()})
+        with_bands = [number for number, fit in self.members_.items() if fit.intervals]
+        weights = np.maximum(self.weights_[with_bands], _LEAST_WEIGHT)
+        return Average(point, [members[number] for number in with_bands], weights / weights.sum(), mean)
+
+    def _prior(self, n_members: int) -> Floats:
+        """The starting weights, once the settings have been checked."""
+        if self.method not in ("weighted", "mean", "median"):
+            raise ValueError(f"method= must be 'weighted', 'mean' or 'median', not {self.method!r}.")
+        if self.loss not in ("absolute", "squared"):
+            raise ValueError(f"loss= must be 'absolute' or 'squared', not {self.loss!r}.")
+        if not n_members:
+            raise ValueError("An ensemble needs at least one model.")
+        if self.weights is not None and self.method == "median":
+            raise ValueError("A median takes no weights=. Use method='mean' or 'weighted'.")
+        weights = np.ones(n_members) if self.weights is None else np.asarray(self.weights)
+        is_numeric = weights.shape == (n_members,) and weights.dtype.kind in "iuf"
+        if not (is_numeric and np.isfinite(weights).all() and (weights > 0).all()):
+            raise ValueError(f"weights= must be {n_members} positive numbers, one a model, not {self.weights!r}.")
+        return weights / weights.sum()
+
+    def _weigh(self, members: list[Model], prior: Floats, folds: Folds) -> Holdout:
+        """Learn the weights and each member's error, as shared state. Returns the ensemble's own forecasts."""
+        holdouts, scale = [replay(model, folds) for model in members], Scorer(folds.first_training).scale
+        errors = np.array([holdout.scaled_errors(scale).ravel() for holdout in holdouts])
+        squared = self.loss == "squared" or bool(folds.rows.classes)
+        weights = learn_weights(errors, prior, folds.effective_sample_size, squared)
+        weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0
+        self.weights_ = weights / weights.sum()
+        mean_errors = np.nanmean(np.abs(errors), axis=1) if np.isfinite(errors).any() else None
+        self._once("weights", lambda: (self.weights_, mean_errors))
+        return Holdout(folds, self._combine({number: holdout.forecasts for number, holdout in enumerate(holdouts)}))
+
+    def _combine(self, by_member: dict[int, Floats]) -> Floats:
+        active = [number for number in by_member if self.weights_[number]]
+        forecasts = np.array([by_member[number] for number in active])
+        if self.method != "median":  # as departures from one member, so that members who agree are matched exactly
+            return forecasts[0] + np.tensordot(self.weights_[active], forecasts - forecasts[0], axes=1)
+        median = np.median(forecasts, axis=0)
+        if median.ndim == 2:
+            return median
+        shares = median + 1e-9  # members that disagree can leave every class with a median of zero
+        return shares / shares.sum(axis=-1, keepdims=True)

@@ -6,7 +6,6 @@ import numpy as np
 
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.panel import Panel
-from tsforecast.features.seasons import confirmed_periods
 from tsforecast.features.shapes import Shapes
 from tsforecast.models.alphas import check_weights, likelihoods
 from tsforecast.models.base import Forecaster
@@ -46,7 +45,7 @@ class Intermittent(Forecaster):
             raise ValueError(f"method= must be one of {listing(_METHODS)}, not {self.method!r}.")
         check_weights(alpha=self.alpha)
         self.alpha_, self.interval_ = np.full((2, panel.n_series), np.nan)
-        periods = self._once("periods", lambda: confirmed_periods(panel)) if self.method == "aggregate" else ()
+        periods = (panel.seasons or ()) if self.method == "aggregate" else ()
         self.shapes_ = Shapes(panel, periods)
         in_batches(panel, self._fit_batch)
 
@@ -89,9 +88,7 @@ class Intermittent(Forecaster):
         return rates[before[1:] - 1]
 
     def _learnt(self) -> dict[str, Any]:
-        return (
-            {"method": self.method, "alpha": self.alpha_, "interval": self.interval_} if self.has_state_.any() else {}
-        )
+        return {"method": self.method, "alpha": self.alpha_, "interval": self.interval_}
 
 
 @kernel

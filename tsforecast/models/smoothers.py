@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tsforecast.core.contract import Traits
 from tsforecast.core.panel import Panel
 from tsforecast.features.smoothing import at_origins, exponential_average, moving_average, smoothing_weight
 from tsforecast.models.base import Forecaster
@@ -41,15 +42,14 @@ class EMA(Forecaster):
         self.span = span
 
     @property
-    def pooled(self) -> bool:  # type: ignore[override]
-        return self.alpha is not None or self.span is not None
-
-    def learns_from(self, panel: Panel) -> bool:
-        return not self.pooled
+    def traits(self) -> Traits:  # type: ignore[override]
+        is_given = self.alpha is not None or self.span is not None
+        return Traits(pooled=is_given, learns=not is_given, seasonal=False)
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        self.alpha_ = np.full(panel.n_series, smoothing_weight(self.alpha, self.span) if self.pooled else np.nan)
-        if not self.pooled:
+        learns = self.traits.learns
+        self.alpha_ = np.full(panel.n_series, np.nan if learns else smoothing_weight(self.alpha, self.span))
+        if learns:
             for chunk in panel.chunks(panel.rows_holding(2_000_000)):
                 self.alpha_[chunk.series] = _best_alpha(chunk)
 

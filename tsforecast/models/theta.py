@@ -74,8 +74,6 @@ class Theta(Forecaster):
         return predict_in_batches(panel, horizon, predict)
 
     def _learnt(self) -> dict[str, Any]:
-        if not self.has_state_.any():
-            return {}
         theta = np.where(self.drift_ >= 1, np.inf, ratio(1, 1 - self.drift_))
         shapes = self.adjustment_.shapes
         season = np.where(shapes.relative, "multiplicative", "additive") if shapes.periods else "none"

@@ -3,23 +3,23 @@
 from collections.abc import Mapping
 from itertools import product
 from math import prod
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from tsforecast import metrics
+from tsforecast.core.contract import Model
+from tsforecast.core.folds import Folds, Holdout
 from tsforecast.core.panel import Panel
-from tsforecast.evaluation.trial import Trial
-from tsforecast.features.seasons import scaling_period
-from tsforecast.models.base import Forecaster
+from tsforecast.evaluation.fitting import replay
+from tsforecast.evaluation.scales import Scorer
 from tsforecast.models.names import as_model
 from tsforecast.models.regressors.names import regressor as named_regressor
-from tsforecast.support.arrays import Floats, Ints, ranges, ratio
+from tsforecast.models.wrapper import Wrapper
 from tsforecast.support.errors import count, listing
 from tsforecast.support.limits import whole_number
-from tsforecast.support.notes import note, quietly
+from tsforecast.support.notes import note
 
 _MOST_CANDIDATES = 2_000
 _ALIASES = {"k": "n_neighbors", "depth": "max_depth", "layers": "hidden_layer_sizes"}
@@ -38,7 +38,7 @@ _GRIDS: dict[str, dict[str, Any]] = {
 }
 
 
-class Tuned(Forecaster):
+class Tuned(Wrapper):
     """`model` with the settings from `grid` that forecast the end of the history best, refitted on all of it.
 
     The choice is part of the fit, so a backtest of a `Tuned` is nested cross-validation.
@@ -61,104 +61,51 @@ class Tuned(Forecaster):
         self.grid = grid
         self.origins = origins
 
-    @property
-    def name(self) -> str:
-        return f"tuned_{as_model(self.model).name}"
-
-    @property
-    def roles(self) -> tuple[str, ...]:  # type: ignore[override]
-        return as_model(self.model).roles
-
-    @property
-    def classifies(self) -> bool:  # type: ignore[override]
-        return as_model(self.model).classifies
-
-    @property
-    def pooled(self) -> bool:  # type: ignore[override]
-        return as_model(self.model).pooled
-
-    @property
-    def floored(self) -> bool:
-        return getattr(self, "model_", as_model(self.model)).floored
-
-    @property
-    def trial_(self) -> tuple[Trial, Floats]:
-        """The winner's forecasts, for intervals. These need more errors than a few chosen `origins` give."""
-        trial, forecasts = self.tested_
-        return trial, trial.run(self.model_) if forecasts is None else forecasts
-
-    def error_scale(self, values: Floats, series: Ints, inverse: bool = False) -> Floats:
-        return self.model_.error_scale(values, series, inverse) if hasattr(self, "model_") else values
-
-    def _fit(self, panel: Panel, horizon: int) -> None:
-        panel = panel.keeping(self.roles)  # or the winner would repeat the note about the others
-        self.best_params_ = self._once("settings", lambda: self._choose(panel, horizon))
-        self.model_ = configured(self.model, self.best_params_).fit_panel(panel, horizon, self._once("model", dict))
-
-    def _choose(self, panel: Panel, horizon: int) -> dict[str, Any]:
-        settings = combinations(default_grid(self.model) if self.grid is None else self.grid)
-        candidates = [configured(self.model, setting) for setting in settings]
-        usual = Trial.of(panel, horizon)
-        trial = usual if self.origins is None else _spaced(panel, horizon, whole_number("origins", self.origins))
-        scorer, scores = Scorer(trial.train), []
-        best, least, forecasts = 0, np.inf, None
-        for number, candidate in enumerate(candidates):
-            predicted = _forecasts(trial, candidate)
-            scores.append(
-                {scorer.ranking: np.nan} if predicted is None else scorer(trial.rows, trial.actual, predicted)
-            )
-            # The margin leaves ties to the order of the grid, not to rounding.
-            if (loss := scores[-1][scorer.ranking]) < least * (1 - 1e-9):
-                best, least, forecasts = number, loss, predicted
-        if forecasts is None:
-            note("too_short_to_tune", model=self.name)
-        self.tested_ = usual, forecasts if trial is usual else None
-        tried = pd.DataFrame(settings, dtype=object).infer_objects().join(pd.DataFrame(scores))
-        self.tried_ = tried.sort_values(
-            scorer.ranking, key=lambda loss: loss.mask(loss.index == best, -np.inf), kind="stable", ignore_index=True
-        )
-        return settings[best]
-
-    def _predict(self, panel: Panel, horizon: int) -> Floats:
-        return self.model_.predict_panel(panel, horizon)
-
-    def adopt(self, *fit: Any) -> Self:
-        if hasattr(self, "model_"):  # the winner can then describe itself and forecast, as if fitted directly
-            self.model_.adopt(*fit)
-        return super().adopt(*fit)
-
-    def choice(self) -> str:
-        settings = getattr(self, "best_params_", {})
-        return f"chose {listing(f'{key}={value}' for key, value in settings.items())}" if settings else ""
-
     def summary(self) -> pd.DataFrame:
         """A row for each combination tried, best first. The scores chose the winner, so they flatter it.
 
         A combination that needs more history than the inner backtest has is left without a score.
         """
-        self._fitted_data()
+        self._require_fit()
         return self.tried_.copy()
 
+    def _shortest(self, panel: Panel) -> int:
+        return 1  # it depends on the settings, and the winner falls back on its own
 
-class Scorer:
-    """Scores forecasts of the series in `history`, each on one scale whatever the origin. `ranking` orders them."""
+    def _choose(self, panel: Panel, horizon: int) -> tuple[Model, Holdout | None]:
+        holdout = None if "search" in self.shared_ else self._search(panel, horizon)
+        self.best_params_, self.tried_ = self.shared_["search"]
+        chosen = listing(f"{key}={value}" for key, value in self.best_params_.items())
+        note("choice", model=self.name, choice=f"chose {chosen}")
+        # Intervals need more errors than a few chosen origins give.
+        return configured(self.model, self.best_params_), holdout if self.origins is None else None
 
-    def __init__(self, history: Panel) -> None:
-        self.scale = np.full(history.n_series, np.nan)
-        if len(history) and not history.classes:
-            latest = history.take(history.runs()[1:] - 1)
-            self.scale[latest.series] = latest.moments(scaling_period(latest)).absolute_change
-        self.ranking = "log_loss" if history.classes else "mase" if (self.scale > 0).any() else "mae"
-
-    def __call__(self, rows: Panel, actual: Floats, predicted: Floats) -> dict[str, float]:
-        if rows.classes:
-            likeliest = predicted.argmax(axis=-1).astype(float)
-            return {"log_loss": metrics.log_loss(actual, predicted), "accuracy": metrics.accuracy(actual, likeliest)}
-        scale = self.scale[rows.series, None]
-        return {
-            "mase": metrics.mae(ratio(actual, scale), ratio(predicted, scale)),
-            "mae": metrics.mae(actual, predicted),
-        }
+    def _search(self, panel: Panel, horizon: int) -> Holdout | None:
+        """Learn the best settings and the table of all tried, as shared state. Returns the winner's forecasts."""
+        settings = combinations(default_grid(self.model) if self.grid is None else self.grid)
+        candidates = [configured(self.model, setting) for setting in settings]
+        origins = None if self.origins is None else whole_number("origins", self.origins)
+        folds = Folds.inner(panel, horizon, origins)
+        if origins is not None and len(folds.origins) < origins:
+            note("fewer_tuning_origins", used=count(len(folds.origins), "origin"), asked=origins)
+        scorer, scores = Scorer(folds.first_training), []
+        best, least, winning = 0, np.inf, None
+        for number, candidate in enumerate(candidates):
+            holdout = replay(candidate, folds, fallback=False)  # or the fallback could win in a candidate's name
+            is_scored = np.isfinite(holdout.forecasts).any()
+            scores.append(
+                scorer(folds.rows, folds.actual, holdout.forecasts) if is_scored else {scorer.ranking: np.nan}
+            )
+            # The margin leaves ties to the order of the grid, not to rounding.
+            if (loss := scores[-1][scorer.ranking]) < least * (1 - 1e-9):
+                best, least, winning = number, loss, holdout
+        if winning is None:
+            note("too_short_to_tune", model=self.name)
+        tried = pd.DataFrame(settings, dtype=object).infer_objects().join(pd.DataFrame(scores))
+        rank = tried[scorer.ranking].mask(tried.index == best, -np.inf)
+        tried = tried.loc[rank.sort_values(kind="stable").index].reset_index(drop=True)
+        self._once("search", lambda: (settings[best], tried))
+        return winning
 
 
 def default_grid(model: Any) -> dict[str, Any]:
@@ -204,24 +151,3 @@ def _inner(part: Any) -> Any:
         part.model = as_model(part.model)
         return part.model
     return None
-
-
-def _forecasts(trial: Trial, model: Any) -> Floats | None:
-    """As `trial.run`, but None where the model cannot be fitted: its fallback must not win in its name."""
-    if not np.isfinite(trial.actual).any():
-        return None
-    with quietly():
-        fitted = clone(model).fit_panel(trial.train, trial.horizon)
-        return fitted.predict_panel(trial.rows, trial.horizon) if fitted.has_state_.any() else None
-
-
-def _spaced(panel: Panel, horizon: int, origins: int) -> Trial:
-    """Origins as a backtest places them, as far as they fit in the later half of each series."""
-    panel = panel.take(panel.observations >= 2)
-    counts = np.clip(panel.lengths // 2 // horizon, 1, origins)
-    if (most := counts.max(initial=0)) < origins:
-        note("fewer_tuning_origins", used=count(int(most), "origin"), asked=origins)
-    held, each = np.minimum(counts * horizon, panel.lengths // 2), np.arange(len(panel))
-    train, row = panel.cut(each, panel.stop - held), np.repeat(each, counts)
-    rows = panel.cut(row, train.stop[row] + horizon * ranges(np.zeros_like(counts), counts))
-    return Trial(train, rows, rows.ahead(horizon, within=panel), held)

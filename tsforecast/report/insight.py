@@ -112,7 +112,7 @@ def _importance(findings: Findings, model: Any) -> list[Chart]:
     rows = folds.panel.take(spread(len(folds.panel), _MOST_SHUFFLED_SERIES)).every_origin()
     rows = folds.window(rows.take(rows.origin >= folds.fitted_at[-1]))
     try:
-        table = importance_table(regression, rows, rows.ahead(folds.gap + folds.horizon, within=folds.panel))
+        table = importance_table(model, rows, rows.ahead(folds.gap + folds.horizon, within=folds.panel))
     except DataError:  # too few rows follow the last fit
         return []
     caption = (
@@ -120,4 +120,4 @@ def _importance(findings: Findings, model: Any) -> list[Chart]:
         "relies on it. A lag is the value that many steps back; sin and cos mark the place in a season. "
         "Inputs that carry the same information cover for each other, so each looks less important."
     )
-    return [chart(f"What {regression.name} relies on", caption, partial(plot_importance, table))]
+    return [chart(f"What {regression.model.name} relies on", caption, partial(plot_importance, table))]

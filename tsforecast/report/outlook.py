@@ -2,17 +2,16 @@
 
 import base64
 import gzip
-from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
-from tsforecast.data.tables.dataset import Dataset
 from tsforecast.data.tables.output import csv_text
-from tsforecast.evaluation.calibrated import Calibrated
+from tsforecast.evaluation.fitting import Fit
 from tsforecast.evaluation.outcome import Outcome
+from tsforecast.evaluation.rolling import output_columns
+from tsforecast.models.base import on_panel
 from tsforecast.models.result import Forecast
 from tsforecast.support.notes import Note, Notes, gathering
 from tsforecast.time.axis import spell
@@ -32,31 +31,24 @@ class Download(NamedTuple):
     caveat: str
 
 
-def outlook(outcome: Outcome, fit: Calibrated, future: Any = None, refit: bool | None = None) -> Forecast:
+def outlook(outcome: Outcome, fit: Fit, future: Any = None, refit: bool | None = None) -> Forecast:
     """Forecast from the end of the data, through any gap. The first note says which fit made it."""
     dataset, folds = outcome.dataset, outcome.folds
     train = folds.window(dataset.panel)
     if refit is None:
         refit = int(train.lengths.sum()) <= (_MOST_WITH_KNOWN if train.known.names else _MOST_REFITTED_VALUES)
     with gathering() as notes:
-        needs_future = future is not None or "known" in fit.model.roles
+        needs_future = future is not None or "known" in fit.traits.roles
         rows = folds.window(dataset.with_future(future, fit.horizon)) if needs_future else train
         if refit:
-            fit = Calibrated(clone(fit.model), train, fit.horizon, fit.outputs)
+            fit = Fit.of(fit.model, train, fit.horizon, fit.intervals)
             how = f"was fitted again, on {'all the' if folds.history is None else 'the latest'} data"
         else:
             fitted_at = spell(train.axis.times(folds.fitted_at[-1:], train.series[:1])[0])
             how = f"keeps its last backtest fit, made at {fitted_at}, and reads the data up to its end"
-        columns = fit.predict(rows)
-    choice, model = fit.model.choice(), as_fitted(fit, replace(dataset, panel=train), future)
-    used = Note("fit_used_and_choice" if choice else "fit_used", None, {"how": how, "choice": choice})
+        columns = output_columns(fit, rows, outcome.outputs)
+    model, used = on_panel(fit, dataset, train, outcome.outputs, future), Note("fit_used", None, {"how": how})
     return Forecast(dataset, columns, Notes([used, *notes], dataset.columns.ids), model)
-
-
-def as_fitted(fit: Calibrated, dataset: Dataset, future: Any = None) -> Any:
-    """A copy of the fit's model that answers `summary` and `predict`."""
-    model: Any = copy(fit.model)
-    return model.adopt(fit, dataset, future, [], [])
 
 
 def download(forecast: Forecast) -> Download:

@@ -8,7 +8,8 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from tsforecast.evaluation.calibrated import Calibrated
+from tsforecast.evaluation.fitting import Fit
+from tsforecast.models.base import on_panel
 from tsforecast.models.result import Forecast
 from tsforecast.plots import style
 from tsforecast.plots.backtest import plot_spread
@@ -16,7 +17,7 @@ from tsforecast.plots.forecast import series_name
 from tsforecast.report import insight, tables, views
 from tsforecast.report.charts import Chart, chart
 from tsforecast.report.findings import Findings
-from tsforecast.report.outlook import as_fitted, download, outlook
+from tsforecast.report.outlook import download, outlook
 from tsforecast.report.verdict import number, percent, reach, verdict
 from tsforecast.support import VERSION
 from tsforecast.support.errors import DataError, count
@@ -28,7 +29,7 @@ _STEADY_VALUES = 100
 _LIBRARIES = ("numpy", "pandas", "scikit-learn", "statsmodels")
 
 
-def render(findings: Findings, fits: dict[str, Calibrated], notes: list[Note], title: str | None, future: Any) -> str:
+def render(findings: Findings, fits: dict[str, Fit], notes: list[Note], title: str | None, future: Any) -> str:
     """The whole page."""
     rows, fit = findings.rows, fits[findings.winner]
     forecast, missing = None, ""
@@ -40,7 +41,11 @@ def render(findings: Findings, fits: dict[str, Calibrated], notes: list[Note], t
         missing = str(error)
     examples = _examples(findings)
     typical = next(iter(examples.values()))
-    final = forecast.model if forecast else as_fitted(fit, findings.outcome.dataset)
+    final = (
+        forecast.model
+        if forecast
+        else on_panel(fit, findings.outcome.dataset, findings.folds.panel, findings.outcome.outputs)
+    )
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("tsforecast.report"),
         autoescape=True,
@@ -62,8 +67,8 @@ def render(findings: Findings, fits: dict[str, Calibrated], notes: list[Note], t
         confusion=tables.confusion(findings) if rows.classes else None,
         errors=_errors(findings),
         subject="" if rows.n_series == 1 else _name(findings, typical),
-        closer_look=insight.closer_look(findings, fit.model, typical),
-        drivers=insight.drivers(findings, fit.model, final, list(examples.values())),
+        closer_look=insight.closer_look(findings, fit, typical),
+        drivers=insight.drivers(findings, fit, final, list(examples.values())),
         notes=list(dict.fromkeys([*notes, *(forecast.notes[1:] if forecast else [])])),
         method=_method(findings, fits),
     )
@@ -158,7 +163,7 @@ def _errors(findings: Findings) -> list[Chart]:
     return charts
 
 
-def _method(findings: Findings, fits: dict[str, Calibrated]) -> dict[str, Any]:
+def _method(findings: Findings, fits: dict[str, Fit]) -> dict[str, Any]:
     folds = findings.folds
     ticks = (findings.rows.origin[:, None] + findings.steps)[findings.scored]
     return {

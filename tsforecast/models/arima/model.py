@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
+from tsforecast.core.contract import Traits
 from tsforecast.core.panel import Panel
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.models.adjustment import Adjustment
@@ -52,7 +53,7 @@ class ARIMA(Forecaster):
     [12.0, 11.0]
     """
 
-    roles = ("known",)
+    traits = Traits(roles=("known",))
 
     def __init__(
         self,
@@ -218,21 +219,18 @@ class ARIMA(Forecaster):
 
     def _learnt(self) -> dict[str, Any]:
         """The best candidate of each series, and its weight in the forecast."""
-        fit = self.fit_ if self.has_state_.any() else self._blank(len(self.has_state_))
+        fit = self.fit_
         forms = fit.forms[:, 0]
         numbers = {name: fit.terms[:, 0, part, j] for name, (part, j) in self._term_names().items()}
         numbers["constant"] = fit.constants[:, 0]
         numbers |= {f"slope_{name}": fit.slopes[:, i] for i, name in enumerate(self.known_names_)}
         orders = {"order": _ORDER, "seasonal_order": _SEASONAL_ORDER}
         return {
-            **{
-                name: [tuple(o) if has else None for o, has in zip(forms[:, at].tolist(), self.has_state_, strict=True)]
-                for name, at in orders.items()
-            },
+            **{name: [tuple(order) for order in forms[:, at].tolist()] for name, at in orders.items()},
             "period": np.full(len(forms), self.low_[PERIOD]),
             "fourier_periods": [self.smooth_periods_] * len(forms),
             "weight": fit.weights[:, 0],
-            **{name: np.where(self.has_state_, column, np.nan) for name, column in numbers.items()},
+            **numbers,
         }
 
 

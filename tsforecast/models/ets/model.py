@@ -169,14 +169,12 @@ class ETS(Forecaster):
 
     def _learnt(self) -> dict[str, Any]:
         """The kinds of trend and season with the most weight, and the mean of each parameter."""
-        if not self.has_state_.any():
-            return {}
         candidates = self.candidates_
         trend = np.where(candidates[:, PHI] < 1, 2, (candidates[:, BETA] > 0) | (candidates[:, START] != 0))
 
         def commonest(kinds: np.ndarray, names: list[str]) -> np.ndarray:
             votes = [(kinds == kind)[self.chosen_].sum(axis=1) for kind in range(len(names))]
-            return np.where(self.has_state_, np.array(names)[np.argmax(votes, axis=0)], "none")
+            return np.array(names)[np.argmax(votes, axis=0)]
 
         periods = sorted([*self.periods_, *self.adjustment_.shapes.periods])
         means = {"alpha": ALPHA, "beta": BETA, "gamma": GAMMA, "phi": PHI}
@@ -185,7 +183,7 @@ class ETS(Forecaster):
             "trend": commonest(trend, ["none", "additive", "damped"]),
             "season": commonest(candidates[:, SEASON], ["none", "additive", "multiplicative"]),
             "periods": ", ".join(f"{period:g}" for period in periods),
-        } | {n: np.where(self.has_state_, candidates[self.chosen_, at].mean(axis=1), np.nan) for n, at in means.items()}
+        } | {n: candidates[self.chosen_, at].mean(axis=1) for n, at in means.items()}
 
 
 def _errors(batch: Batch) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
-from tsforecast.core.contract import snake_case
+from tsforecast.core.contract import TooLittleData, Traits, snake_case
 from tsforecast.core.panel import Panel
 from tsforecast.features.window import Counts, Window
 from tsforecast.models.base import Forecaster
@@ -18,6 +18,8 @@ from tsforecast.models.regression.summary import draw_tree, summarise
 from tsforecast.models.regressors.names import classifier, regressor
 from tsforecast.support.arrays import Floats, Ints
 from tsforecast.support.errors import DataError, listing
+
+_ROLES = ("past", "known", "static")
 
 
 class Regression(Forecaster):
@@ -35,10 +37,6 @@ class Regression(Forecaster):
     >>> model.predict().to_frame()["forecast"].round().tolist()
     [101.0, 102.0, 103.0]
     """
-
-    roles = ("past", "known", "static")
-    pooled = True
-    classifies = True
 
     def __init__(
         self,
@@ -63,8 +61,9 @@ class Regression(Forecaster):
         return snake_case(type(final).__name__)
 
     @property
-    def floored(self) -> bool:
-        return self.normalize
+    def traits(self) -> Traits:  # type: ignore[override]
+        suggests_window = self.window is None and self.lags is None
+        return Traits(_ROLES, classifies=True, pooled=True, seasonal=suggests_window, bounded=self.normalize)
 
     def _shortest(self, panel: Panel) -> int:
         if self.strategy not in ("auto", "recursive", "direct"):
@@ -79,7 +78,7 @@ class Regression(Forecaster):
         self.plan_ = replace(plan, design=plan.design.for_series(panel))
         self.learners_ = [learner for learner in learners if learner is not None]
         if len(self.learners_) < len(learners):
-            self.has_state_[:] = False
+            raise TooLittleData
 
     def _learn(self, panel: Panel, horizon: int) -> tuple[Plan, list[Learner | None]]:
         plan = self._plan(panel, horizon)
@@ -90,7 +89,7 @@ class Regression(Forecaster):
         chunks = panel.filled(self.plan_.period).chunks(max(4_000_000 // width, 1))
         return np.concatenate([paths.forecast(self.plan_, self.learners_, chunk, horizon) for chunk in chunks])
 
-    def predict_refitted(self, panel: Panel, rows: Panel, fitted_at: Ints, horizon: int) -> Floats | None:
+    def _predict_refitted(self, panel: Panel, rows: Panel, fitted_at: Ints, horizon: int) -> Floats | None:
         if self._window(panel) is None or not refits.applies(self._estimator(panel), panel):
             return None
         return refits.forecast(
@@ -101,14 +100,15 @@ class Regression(Forecaster):
         """For a linear regressor, each feature's coefficient in the forecast of `step`, with its t statistic and
         p-value; `robust` allows for autocorrelated errors. For any other, one row that describes the fit.
         """
-        panel = self._fitted_data().panel
-        if not self.has_state_.any():
+        if not self._require_fit().fit.served.any():
             return super().summary()
-        return summarise(self, panel.take(panel.observations >= self.shortest_), step, robust)
+        return summarise(self, self._fitted_rows(), step, robust)
 
     def plot_tree(self, depth: int = 3, step: int = 1, ax: Any = None) -> Any:
         """Draw the top `depth` splits of the tree that forecasts `step`."""
-        return draw_tree(self, self._fitted_data().panel, depth, step, ax)
+        if not self._require_fit().fit.served.any():
+            raise DataError(f"{self.name} had too little to learn from, so there is no tree. Use more data.")
+        return draw_tree(self, self._fitted_rows(), depth, step, ax)
 
     def _plan(self, panel: Panel, horizon: int) -> Plan:
         return Plan.of(panel, horizon, self._estimator(panel), self._window(panel), self.strategy, self.normalize)
@@ -118,9 +118,7 @@ class Regression(Forecaster):
             return None if self.lags is None else Window(self.lags)
         if not isinstance(self.window, Window):
             raise ValueError(f"window= takes a Window, not {self.window!r}. For a number of lags, use lags=.")
-        if named := [
-            f"{role}=" for role in self.roles if getattr(self.window, role) and not getattr(panel, role).names
-        ]:
+        if named := [f"{role}=" for role in _ROLES if getattr(self.window, role) and not getattr(panel, role).names]:
             raise ValueError(f"The window names {listing(named)} columns. Pass them to fit, forecast or backtest too.")
         return self.window if self.lags is None else clone(self.window).set_params(lags=self.lags)
 

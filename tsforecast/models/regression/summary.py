@@ -14,7 +14,6 @@ from tsforecast.models.regressors.linear import Linear
 from tsforecast.plots.diagnosis import plot_tree
 from tsforecast.plots.style import text
 from tsforecast.support.arrays import Floats, ratio
-from tsforecast.support.errors import DataError
 from tsforecast.support.limits import whole_number
 
 if TYPE_CHECKING:
@@ -98,8 +97,6 @@ def _description(model: Regression, learner: Learner, panel: Panel) -> pd.DataFr
 
 def draw_tree(model: Regression, panel: Panel, depth: int, step: int, ax: Any) -> Any:
     depth = whole_number("depth", depth, most=_DEEPEST_DRAWING)
-    if not model.has_state_.any():
-        raise DataError(f"{model.name} had too little to learn from, so there is no tree. Use more data.")
     learner, steps = _learner_for(model, step)
     tree = getattr(_chain(learner.estimator)[-1], "tree_", None)
     if tree is None:

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
+from tsforecast.core.contract import Model, Traits
+from tsforecast.core.folds import Holdout
 from tsforecast.core.panel import Panel
-from tsforecast.features.seasons import confirmed_periods
-from tsforecast.models.base import Forecaster
 from tsforecast.models.names import as_model
-from tsforecast.models.transformed.steps import STEPS, Log, Outliers, Step
-from tsforecast.support.arrays import Floats, Ints
+from tsforecast.models.transformed.steps import STEPS
+from tsforecast.models.wrapper import Wrapper
+from tsforecast.support.arrays import Floats
 from tsforecast.support.errors import listing
 
 
-class Transformed(Forecaster):
+class Transformed(Wrapper):
     """Fits `model` on a transformed target, and gives forecasts and bounds in the original units.
 
     model: a name, a model object or a scikit-learn regressor.
@@ -32,15 +32,20 @@ class Transformed(Forecaster):
 
     @property
     def name(self) -> str:
-        return "_".join([*self._names(), as_model(self.model).name])
+        return f"{self._first}_{self._wrapped().name}"
 
     @property
-    def roles(self) -> tuple[str, ...]:  # type: ignore[override]
-        return as_model(self.model).roles
+    def traits(self) -> Traits:  # type: ignore[override]
+        traits = super().traits
+        if self._first == "difference":  # quantiles of changes do not add up to quantiles of the level
+            return replace(traits, spread="errors", pooled=self._wrapped().traits.pooled)
+        if self._first == "season":  # it is learnt from the very stretch on which the inner model would be tested
+            return replace(traits, seasonal=True, spread="own" if traits.spread == "own" else "errors")
+        return replace(traits, seasonal=traits.seasonal or self._first != "log")
 
     @property
-    def floored(self) -> bool:
-        return as_model(self.model).floored
+    def _first(self) -> str:
+        return self._names()[0]
 
     def _names(self) -> list[str]:
         given = self.transform if isinstance(self.transform, list | tuple) else [self.transform]
@@ -49,35 +54,26 @@ class Transformed(Forecaster):
             raise ValueError(f"transform= must be one of {listing(STEPS)}, or a list of them, not {self.transform!r}.")
         return names
 
+    def _wrapped(self) -> Model:
+        """Each later transform is a wrapper within this one."""
+        later = self._names()[1:]
+        return Transformed(self.model, later) if later else as_model(self.model)
+
     def _shortest(self, panel: Panel) -> int:
-        return self._once("shortest", lambda: as_model(self.model)._shortest(panel)) + self._names().count("difference")
+        return super()._shortest(panel) + (self._first == "difference")
 
-    def _fit(self, panel: Panel, horizon: int) -> None:
-        self.steps_: list[Step] = []
-        for number, name in enumerate(self._names()):
-            periods = self._once(number, partial(confirmed_periods, panel)) if name == "season" else panel.given_periods
-            self.steps_.append(STEPS[name](replace(panel, given_periods=periods)))
-            panel = self.steps_[-1].apply(panel)
-        # The note on unused covariates has been made once already.
-        self.model_ = as_model(self.model).fit_panel(panel.keeping(self.roles), horizon, self._once("model", dict))
+    def _fit(self, panel: Panel, horizon: int) -> Holdout | None:
+        holdout = super()._fit(panel, horizon)
+        return None if self._first == "season" else holdout
 
-    def _predict(self, panel: Panel, horizon: int) -> Floats:
-        stages = [panel]
-        for step in self.steps_:
-            stages.append(step.apply(stages[-1]))
-        forecasts = self.model_.predict_panel(stages.pop(), horizon)
-        for step in reversed(self.steps_):
-            forecasts = step.undo(forecasts, stages.pop())
-        return forecasts
+    def _learn(self, panel: Panel) -> None:
+        self.step_ = STEPS[self._first](panel)
 
-    def error_scale(self, values: Floats, series: Ints, inverse: bool = False) -> Floats:
-        # After a difference or a season, a log is no longer a function of the value alone.
-        step = next((step for step in getattr(self, "steps_", ()) if not isinstance(step, Outliers)), None)
-        if not isinstance(step, Log):
-            return values
-        return step.backward(values, series) if inverse else step.forward(values, series)
+    def _transform(self, panel: Panel) -> Panel:
+        return self.step_.apply(panel)
+
+    def _restore(self, forecasts: Floats, panel: Panel) -> Floats:
+        return self.step_.undo(forecasts, panel)
 
     def _learnt(self) -> dict[str, Any]:
-        if not hasattr(self, "model_"):
-            return {}
-        return {name: column for step in self.steps_ for name, column in step.learnt().items()} | self.model_._learnt()
+        return self.step_.learnt()

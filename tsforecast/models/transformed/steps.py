@@ -1,5 +1,6 @@
 """The target transforms. Each learns from a panel when it is made, and is causal for the values that come later."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.panel import Panel
 from tsforecast.features.outliers import Detector, note_cells
-from tsforecast.features.seasons import confirmed_periods
 from tsforecast.features.shapes import Shapes
 from tsforecast.support.arrays import Floats, Ints, finite_mean, ranges, ratio, run_starts
 from tsforecast.support.notes import note
@@ -113,20 +113,19 @@ class Difference(Step):
         )
 
     def undo(self, forecasts: Floats, panel: Panel) -> Floats:
-        unseen = panel.stop - 1 - panel.recent(1).start
-        return (panel.last() + unseen * forecasts[:, 0])[:, None] + forecasts.cumsum(axis=1)
+        return (panel.last() + panel.trailing_gap * forecasts[:, 0])[:, None] + forecasts.cumsum(axis=1)
 
 
 class Season(Step):
     """Takes out each series' average seasons, and puts them back on the forecasts."""
 
     def __init__(self, panel: Panel) -> None:
-        self.shapes = Shapes(panel, confirmed_periods(panel)).fit(panel)
+        self.shapes = Shapes(panel, panel.seasons or ()).fit(panel)
         if not self.shapes.periods:
             note("no_season_to_remove")
 
     def apply(self, panel: Panel) -> Panel:
-        return self.shapes.without(panel)
+        return replace(self.shapes.without(panel), seasons=None)  # the inner model looks afresh at what is left
 
     def undo(self, forecasts: Floats, panel: Panel) -> Floats:
         def seasons(batch: Batch) -> Floats:

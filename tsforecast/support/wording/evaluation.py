@@ -11,7 +11,6 @@ WORDINGS: frozendict[str, Any] = frozendict(
     mape_undefined="MAPE is NaN, as some actual values are zero. WAPE and MASE still apply.",
     mase_undefined="MASE and RMSSE are NaN for {series} where its history is constant or too short to scale by.",
     fit_used="The model {how}.",
-    fit_used_and_choice="The model {how}. It {choice}.",
     # Dask
     sampled="Seasons, pooled models, weights, intervals, outlier checks, plots and summaries come from {scope}.",
     # Diagnoses

@@ -14,6 +14,12 @@ WORDINGS: frozendict[str, Any] = frozendict(
         "Forecasts or bounds were raised to the floor of 0, as the history has no negative value.",
         "floor= overrides this.",
     ),
+    ceiling="Forecasts or bounds were lowered to the ceiling of {ceiling:g}.",
+    ceiling_inferred=(
+        "The history of {series} presses against {ceiling:g} and never passes it, so that is taken as a ceiling.",
+        "ceiling= overrides this.",
+    ),
+    never_falls=("The history of {series} has never fallen, so no fall is forecast.", "floor= overrides this."),
     few_errors="The history gives too few errors for the widest bounds, so these assume a t distribution.",
     # Statistical models
     no_season_to_repeat=("seasonal_naive found no season, so it repeats the last value.", "Pass period= to set one."),

@@ -1,18 +1,18 @@
 """Where a backtest's origins fall, and which fit serves each."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tsforecast.core.folds import Folds
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.times import times_like
-from tsforecast.support.arrays import Floats, Ints, ranges
+from tsforecast.support.arrays import Ints
 from tsforecast.support.errors import DataError
-from tsforecast.support.limits import refuse_oversized, whole_number
+from tsforecast.support.limits import whole_number
 from tsforecast.support.notes import note
 from tsforecast.time.axis import spell
 
@@ -20,61 +20,14 @@ _MOST_DEFAULT_ORIGINS = 30
 _MOST_DEFAULT_FITS = 5
 
 
-@dataclass(frozen=True)
-class Folds:
-    """`rows` has a row for each (series, origin) that can be scored, and `actual` its (rows, horizon) outcomes.
-
-    `origins` are ticks, the same for every series, and `fitted_at` is the origin at which each one's model is fitted.
-    """
-
-    panel: Panel
-    origins: Ints
-    fitted_at: Ints
-    gap: int
-    history: int | None
-    rows: Panel
-    actual: Floats
-
-    @classmethod
-    def of(cls, panel: Panel, horizon: int, origins: Ints, refit: Any, gap: int, history: int | None) -> Folds:
-        first = np.searchsorted(origins, panel.origin - panel.lengths + 1)
-        counts = np.maximum(np.searchsorted(origins, panel.origin - gap) - first, 0)
-        refuse_oversized(int(counts.sum()), gap + horizon)
-        row = np.repeat(np.arange(len(panel)), counts)
-        rows = panel.cut(row, (panel.stop - panel.origin)[row] + origins[ranges(first, counts)])
-        actual = rows.ahead(gap + horizon, within=panel)[:, gap:]
-        scored = ~np.isnan(actual).all(axis=1)
-        rows = rows.take(scored)
-        if (left_out := ~np.isin(panel.series, rows.series)).any():
-            note("not_scored", panel.ids(left_out))
-        if not scored.any():
-            raise DataError("No origin has both history before it and values after it. Choose other origins=.")
-        rows = rows if history is None else rows.recent(whole_number("history", history))
-        origins = np.unique(rows.origin)
-        return cls(panel, origins, fit_origins(origins, refit), gap, history, rows, actual[scored])
-
-    @property
-    def horizon(self) -> int:
-        return self.actual.shape[1]
-
-    @property
-    def row_origin(self) -> Ints:
-        """Each row's position in `origins`."""
-        return np.searchsorted(self.origins, self.rows.origin)
-
-    def training(self, tick: int) -> Panel:
-        """All series as known at a tick. They are cut on calendar time, so none shows another's future."""
-        return self.window(self.panel.until(tick))
-
-    def window(self, rows: Panel) -> Panel:
-        """As much of each row as a model is shown."""
-        return rows if self.history is None else rows.recent(self.history)
-
-    def fits(self) -> Iterator[tuple[int, Ints]]:
-        """For each fit, its tick and the positions in `rows` that it forecasts."""
-        fitted_at = self.fitted_at[self.row_origin]
-        for tick in np.unique(self.fitted_at):
-            yield tick, np.flatnonzero(fitted_at == tick)
+def backtest_folds(panel: Panel, horizon: int, origins: Ints, refit: Any, gap: int, history: int | None) -> Folds:
+    """The folds at `origins`, refitted as `refit` says. A series that none of them can score is named in a note."""
+    folds = Folds.of(panel, horizon, origins, gap, None if history is None else whole_number("history", history))
+    if (left_out := ~np.isin(panel.series, folds.rows.series)).any():
+        note("not_scored", panel.ids(left_out))
+    if not len(folds.rows):
+        raise DataError("No origin has both history before it and values after it. Choose other origins=.")
+    return replace(folds, fitted_at=fit_origins(folds.origins, refit))
 
 
 def held_steps(panel: Panel, holdout: float) -> int:
