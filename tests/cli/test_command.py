@@ -2,6 +2,7 @@
 
 import io
 import os
+import resource
 import shlex
 import subprocess
 import sys
@@ -82,6 +83,13 @@ def test_report_plot_and_parquet(run):
     assert "mean" in pd.read_parquet("s.parquet")["model"].tolist()
 
 
+def test_a_workbook(run):
+    pd.concat([TABLE.assign(store=name) for name in ("007", "=1+1")]).to_csv("in.csv", index=False)
+    assert run(*NAIVE, "-o", "plan.XLSX") == ""
+    expected = pd.read_csv(io.StringIO(run(*NAIVE)), parse_dates=["Day"]).assign(store=["007"] * 2 + ["=1+1"] * 2)
+    pd.testing.assert_frame_equal(pd.read_excel("plan.XLSX", engine="openpyxl"), expected, check_dtype=False)
+
+
 def test_decompose(run):
     expected = tsf.decompose(TABLE, target="Sales, net", cycle=None, log=True).to_frame()
     assert_same(run("decompose", "in.csv", "-t", "sales, net", "--cycle", "none", "--log", "--plot", "p.png"), expected)
@@ -137,7 +145,7 @@ def test_usage_errors_are_one_line(run):
         "-o new/../in.csv",
         "-o in.csv/out.csv",
         "-o .",
-        "-o out.xlsx",
+        "-o out.xls",
         "-o out.csv --plot out.bmp",
         "-o same --report ./same",
         "-o out.csv --report r.html --future out.csv",
@@ -205,6 +213,20 @@ def test_a_closed_pipe_is_quiet(run):
     done = subprocess.run([sys.executable, "-m", "tsforecast", *NAIVE], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert done.returncode == 1 and b"Error" not in done.stderr
+
+
+@pytest.mark.parametrize("buffering", [0, -1])
+def test_a_write_that_is_cut_short_fails_and_leaves_no_part(run, monkeypatch, buffering):
+    Path("log.csv").write_text("older\n")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with open("log.csv", "ab", buffering) as file, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", io.TextIOWrapper(file))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]))
+        try:
+            status = main(["smooth", "in.csv", "-t", "price", "--window", "2"])
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (status, Path("log.csv").read_text()) == (1, "older\n")
 
 
 def test_help_loads_no_heavy_library():

@@ -3,12 +3,15 @@ import io
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tsforecast.data.tables.output import csv_text, write_whole
 
+ARROW_TEXT = [pa.string(), pa.large_string(), pa.dictionary(pa.int8(), pa.string())]
 
-@pytest.mark.parametrize("dtype", [object, "string", "category"])
+
+@pytest.mark.parametrize("dtype", [object, "string", "category", *map(pd.ArrowDtype, ARROW_TEXT)])
 @pytest.mark.parametrize("formula", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t1", "\r=1"])
 def test_formulas_stay_text_and_numbers_stay_numbers(formula, dtype):
     frame = pd.DataFrame({formula: pd.Series([formula, "-5", "a\r=b", None], dtype=dtype), "y": -1.5})

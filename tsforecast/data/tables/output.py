@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 # A spreadsheet runs a cell that starts like this, unless it is a plain number such as -5.
-_FORMULA = r"(?![+-]?\d+(?:\.\d+)?\Z)(?:\s*[=+\-@]|[\t\r])"
+_FORMULA = r"(?![+-]?\d+(?:\.\d+)?(?:e[+-]\d+)?\Z)(?:\s*[=+\-@]|[\t\r])"
 
 
 def write_whole(path: str | os.PathLike[str], content: str | bytes) -> Path:
@@ -39,8 +39,9 @@ def csv_text(frame: pd.DataFrame) -> str:
     ['id,forecast', "'=1+1,-2.5"]
     """
     safe = frame.set_axis(range(frame.shape[1]), axis=1)
-    for position in safe.select_dtypes(["object", "string", "category"]):
-        safe[position] = _as_text(safe[position])
+    for position, dtype in safe.dtypes.items():
+        if dtype.kind not in "biufcMm":  # Any other type may hold text, whichever library stores it.
+            safe[position] = _as_text(safe[position])
     # With this line ending the writer quotes a cell that holds either kind of line break.
     return safe.to_csv(index=False, header=list(_as_text(pd.Series(list(frame.columns)))), lineterminator="\r\n")
 
@@ -51,5 +52,6 @@ def printable(value: Any) -> str:
 
 
 def _as_text(cells: pd.Series) -> pd.Series:
-    risky = {cell: f"'{cell}" for cell in cells.unique() if isinstance(cell, str) and re.match(_FORMULA, cell)}
-    return cells.astype(object).map(lambda cell: risky.get(cell, cell)) if risky else cells
+    texts = cells.astype(str)
+    risky = [text for text in texts.dropna().unique() if re.match(_FORMULA, text)]
+    return cells.astype(object).mask(texts.isin(risky), "'" + texts) if risky else cells
