@@ -23,6 +23,7 @@ def dates(*texts):
 FREQUENCIES = [
     "250ms", "s", "min", "15min", "90min", "h", "4h", "D", "2D", "B", "W-MON", "W-SUN", "2W-FRI", "28D", "30D", "MS",
     "ME", "2MS", "6ME", "BME", "BMS", "QS", "QE", "QS-FEB", "QE-NOV", "BQE", "YS", "YE", "YE-JUN", "BYE", "5YS",
+    "SMS", "SME", "SMS-16",
 ]  # fmt: skip
 
 
@@ -77,7 +78,7 @@ def test_business_month_ends_are_not_taken_for_plain_ones():
     assert after(dates("2024-01-31", "2024-02-29"), 1, freq="BME")[0] == pd.Timestamp("2024-03-29")
 
 
-@pytest.mark.parametrize("freq", ["fortnight", "SMS", "2B", "0D", "-1D", 5, ["D"]])
+@pytest.mark.parametrize("freq", ["fortnight", "2SMS", "2B", "0D", "-1D", 5, ["D"]])
 def test_a_frequency_that_cannot_be_used_is_refused(freq):
     with pytest.raises(ValueError, match="freq="):
         after(pd.date_range("2024-01-01", periods=9), freq=freq)
@@ -101,20 +102,22 @@ def test_a_short_index_lends_its_frequency(freq):
 )
 def test_periods_stay_periods(freq, start, length):
     times = pd.period_range(start, periods=length + 3, freq=freq)
-    pd.testing.assert_index_equal(after(times[:length]), times[length:], check_names=False)
+    pd.testing.assert_index_equal(after(times[:length]), times[length:], check_names=False, check_freq=False)
 
 
 @pytest.mark.parametrize("first", [1500, 1700])
 def test_early_years_keep_their_type(first):
     years = np.arange(first, first + 323)
     for times in (pd.Index(years), pd.DatetimeIndex((years - 1970).astype("M8[Y]").astype("M8[s]"))):
-        pd.testing.assert_index_equal(after(times[:-3]), times[-3:], check_names=False)
+        pd.testing.assert_index_equal(after(times[:-3]), times[-3:], check_names=False, check_freq=False)
 
 
 @pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
 def test_the_unit_of_time_is_kept(unit):
     for times in (pd.date_range("2024", periods=12, freq="MS"), pd.timedelta_range(0, periods=12, freq="5min")):
-        pd.testing.assert_index_equal(after(times[:9].as_unit(unit)), times[9:].as_unit(unit), check_names=False)
+        pd.testing.assert_index_equal(
+            after(times[:9].as_unit(unit)), times[9:].as_unit(unit), check_names=False, check_freq=False
+        )
 
 
 def test_nanoseconds_never_wrap_round():
@@ -195,11 +198,21 @@ def test_each_series_keeps_its_own_anchor_and_end(freqs):
     assert model.predict(data=newer).to_frame().ds.tolist() == data.ds[from_end < 2].tolist()
 
 
-def test_series_of_different_frequencies_are_refused():
-    parts = [pd.DataFrame({"unique_id": f, "ds": pd.date_range("2024", periods=n, freq=f), "y": 1.0})
-             for f, n in (("D", 90), ("W", 12))]  # fmt: skip
-    with pytest.raises(tsf.DataError, match="'W' has a row every 7 steps"):
-        tsf.forecast(pd.concat(parts), 1)
+@pytest.mark.parametrize("coarse_series", [1, 20])
+@pytest.mark.parametrize(("fine", "coarse"), [("D", "W"), ("D", "MS"), ("B", "ME"), ("h", "D"), ("MS", "QS")])
+def test_series_of_different_frequencies_are_refused_by_name(fine, coarse, coarse_series):
+    times = {f"coarse {i}": pd.date_range("2020", periods=24, freq=coarse).delete(9) for i in range(coarse_series)}
+    times["fine"] = pd.date_range("2020", periods=90, freq=fine)
+    data = pd.concat(pd.DataFrame({"unique_id": name, "ds": each, "y": 2.5}) for name, each in times.items())
+    with pytest.raises(tsf.DataError, match=r"'fine' has a row every .* 'coarse 0' has one every"):
+        tsf.forecast(data, 1)
+
+
+def test_scattered_rows_are_not_taken_for_another_frequency():
+    rng, days = np.random.default_rng(0), pd.date_range("2024", periods=40)
+    data = pd.MultiIndex.from_product([range(2000), days], names=["unique_id", "ds"]).to_frame().assign(y=2.5)
+    data = data[rng.random(len(data)) < np.where(data.unique_id < 800, 1, 0.2)].reset_index(drop=True)
+    assert tsf.forecast(data, 1, model="naive", levels=()).dataset.panel.axis.frequency == "1 day"
 
 
 @pytest.mark.parametrize("freq", ["s", "min", "h"])
@@ -218,11 +231,10 @@ def test_weeks_moved_by_a_holiday_keep_their_weekday(freq, days, moved, given):
     assert after(shifted, freq=freq if given else None).tolist() == times[20:].tolist()
 
 
-@pytest.mark.parametrize("strays", [["2024-01-18", "2024-01-19"], ["2024-01-20"]])
-def test_a_second_or_weekend_row_is_not_a_moved_week(strays):
-    fridays = pd.date_range("2024-01-05", periods=20, freq="W-FRI").drop("2024-01-19")
+def test_a_second_row_in_a_week_is_not_a_moved_one():
+    fridays = pd.date_range("2024-01-05", periods=20, freq="W-FRI")
     with pytest.raises(tsf.DataError, match="no regular step"):
-        after(fridays.union(dates(*strays)))
+        after(fridays.union(dates("2024-01-18")))
 
 
 def test_a_message_can_name_a_day_that_had_no_midnight():

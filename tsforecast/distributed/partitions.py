@@ -16,7 +16,7 @@ from pandas.api import types
 
 from tsforecast.core.folds import Folds
 from tsforecast.data.tables.columns import Columns, DataOptions, find, resolve
-from tsforecast.data.tables.dataset import Dataset, Whole, load
+from tsforecast.data.tables.dataset import Dataset, Whole, check_options, load
 from tsforecast.data.tables.rows import sortable
 from tsforecast.data.tables.shapes import as_frame, is_dask
 from tsforecast.data.tables.times import is_time_type
@@ -36,6 +36,12 @@ class Partitions:
     """`tables` are lazy long tables of whole series, which `options` describes. `sample` holds a few of the series."""
 
     def __init__(self, data: Any, options: DataOptions) -> None:
+        check_options(options)
+        if options.get("aggregate"):
+            raise DataError(
+                "aggregate= does not take Dask data. Sum the log by id and period first, as in "
+                "log.groupby([id, log[time].dt.floor('D')])[target].sum().reset_index(), and pass absent='zero'."
+            )
         head = _peek(data.partitions[spread(data.npartitions, _PEEKED_PARTITIONS).tolist()])
         table, columns = _roles(head if len(head) else _peek(data), options)
         roles: DataOptions = {"time": columns.time, "target": columns.wide or columns.target}
@@ -67,7 +73,7 @@ class Partitions:
         if len(folds.panel) >= self.n_series:
             return folds
         axis = folds.panel.axis
-        seen = np.sort(axis.ticks(axis.rule.slots(axis.encoding.stamps(self.whole.times))))
+        seen = np.sort(axis.ticks(axis.slots(self.whole.times)))
         before, until = (np.searchsorted(seen, ticks + folds.gap + ahead, "right") for ahead in (0, folds.horizon))
         origins = ticks[(ticks >= seen[0]) & (until > before)]
         return replace(folds, origins=origins, fitted_at=fit_origins(origins, refit))

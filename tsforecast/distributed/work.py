@@ -68,7 +68,7 @@ class _Done:
 def run(job: Job, source: Partitions, sample: Dataset, futures: list[Any], notes: Notes) -> tuple[Any, Notes]:
     """The job's results, left where they were made, and the sample's `notes` brought up to all the series."""
     columns, options, reach, known = source.columns, source.options, sample.reach, sample.panel.known.names
-    whole = source.whole._replace(axis=sample.panel.axis)
+    whole = source.whole._replace(axis=sample.panel.axis, decisions=sample.schedule.decisions)
 
     def work(table: pd.DataFrame, future: Any) -> _Done:
         with gathering() as notes:

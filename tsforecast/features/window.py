@@ -231,7 +231,7 @@ class Window(TransformerMixin, BaseEstimator):
         return Features(lags, rolling, spans, past_lags, _choices("dates", dates, tuple(_DATES)), fourier)
 
     def _options(self, given: DataOptions) -> DataOptions:
-        own = {name: getattr(self, name) for name in DataOptions.__annotations__ if getattr(self, name) is not None}
+        own = {name: value for name in DataOptions.__annotations__ if (value := getattr(self, name, None)) is not None}
         return cast(DataOptions, own | dict(given))
 
 

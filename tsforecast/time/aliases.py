@@ -9,7 +9,8 @@ import pandas as pd
 from tsforecast.support.errors import DataError
 from tsforecast.support.limits import whole_number
 from tsforecast.time.axis import Encoding
-from tsforecast.time.steps import Fixed, Monthly, Rule
+from tsforecast.time.steps import LAST_DAY, Fixed, Monthly, Rule
+from tsforecast.time.uneven import DaysOfMonth
 
 # Spellings that pandas has dropped, and that people still type.
 _RENAMED = {
@@ -17,6 +18,7 @@ _RENAMED = {
     "H": "h", "BH": "bh", "T": "min", "S": "s", "L": "ms", "d": "D", "w": "W", "b": "B",
 }  # fmt: skip
 _MONTHS = {"Year": 12, "Quarter": 3, "Month": 1}
+_ROWS_A_PERIOD = 5  # at which under 1% of periods are empty by chance
 
 
 def offset_of(freq: Any) -> Any:
@@ -32,6 +34,12 @@ def offset_of(freq: Any) -> Any:
 
 def skips_weekends(freq: Any) -> bool:
     return freq is not None and type(offset_of(freq)) in (pd.offsets.BusinessDay, pd.offsets.BusinessHour)
+
+
+def suggested(rows: int, span: pd.Timedelta) -> str:
+    """The shortest usual frequency at which so many rows of a log would fill each period."""
+    usual = {"min": "1min", "h": "1h", "D": "1D", "W": "7D"}
+    return next((freq for freq, step in usual.items() if rows >= _ROWS_A_PERIOD * span / pd.Timedelta(step)), "MS")
 
 
 def monthly_rules(months: int, day: int) -> list[Rule]:
@@ -52,6 +60,9 @@ def rules_for(freq: Any, encoding: Encoding) -> list[Rule]:
         rules = monthly_rules(_MONTHS[anchored[2]] * number, day)
         on_a_weekday = rules[1] if anchored[3] == "End" else rules[2]
         return [on_a_weekday, *rules] if anchored[1] else rules
+    if day and kind.startswith("SemiMonth") and number == 1:
+        days = (1, offset.day_of_month) if kind.endswith("Begin") else (offset.day_of_month, LAST_DAY)
+        return [DaysOfMonth(days, day)]
     hours = {"Week": 168 * number, "Day": 24 * number}
     if number == 1:
         hours |= {"BusinessDay": 24, "BusinessHour": 1}
@@ -60,4 +71,4 @@ def rules_for(freq: Any, encoding: Encoding) -> list[Rule]:
         size, rest = divmod(nanoseconds, pd.Timedelta(1, encoding.unit or np.datetime_data(encoding.dtype)[0]).value)
         if not rest and size < 2**62:
             return [Fixed(size, day)]
-    raise ValueError(f"freq={freq!r} is not supported. Use a fixed step, 'B', or whole weeks or months.")
+    raise ValueError(f"freq={freq!r} is not supported. Use a fixed step, 'B', 'SMS', or whole weeks or months.")

@@ -11,9 +11,13 @@ from tsforecast.support.arrays import Bools, Floats, Ints
 from tsforecast.support.errors import DataError
 from tsforecast.support.limits import MAX_HORIZON
 from tsforecast.time.sessions import Sessions
+from tsforecast.time.snapping import NEAR, offsets_from
 from tsforecast.time.steps import YEAR_DAYS, Fixed, Monthly, Rule
+from tsforecast.time.uneven import Uneven
 
 _LAST_NANOSECOND_DAY = 2**63 // (86400 * 10**9)
+_HOLIDAY_SHARE = 9 / 261  # of working days, at a typical exchange
+_GREGORIAN_YEAR_DAYS = 365.2425
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Encoding:
         if isinstance(times, pd.PeriodIndex):
             times = times.to_timestamp()
         if self.zone is not None:
-            times = (_localized(times, self.zone) if times.tz is None else times).tz_convert(self.home or self.zone)
+            times = (localized(times, self.zone) if times.tz is None else times).tz_convert(self.home or self.zone)
         if times.tz is not None and self.on_wall_clock:
             times = times.tz_localize(None)
         try:
@@ -59,7 +63,7 @@ class Encoding:
             return times.to_period(self.dtype.freq)
         if self.zone is None:
             return times
-        return _localized(times, (self.home or self.zone) if self.on_wall_clock else "UTC").tz_convert(self.zone)
+        return localized(times, (self.home or self.zone) if self.on_wall_clock else "UTC").tz_convert(self.zone)
 
     def duration(self, size: int) -> str:
         """A difference of stamps in words."""
@@ -77,16 +81,28 @@ class Encoding:
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """Ticks are the rule's slots, renumbered to skip closed ones. Each series has its own phase in a slot."""
+    """Ticks are the rule's slots, renumbered to skip closed ones. Each series has its own phase in a slot.
+
+    With `snaps`, the data's times lie only near those of the axis, and each counts as the nearest.
+    """
 
     rule: Rule
     encoding: Encoding
     phase: Ints
     sessions: Sessions | None = None
+    snaps: bool = False
 
     @property
     def is_dated(self) -> bool:
         return self.encoding.unit is not None
+
+    @property
+    def slots_per_day(self) -> int:
+        """0 unless a day is a whole number of steps, each of a second or more."""
+        rule = self.rule
+        if not (self.is_dated and isinstance(rule, Fixed)) or rule.day % rule.size or rule.size * 86400 < rule.day:
+            return 0
+        return rule.day // rule.size
 
     @cached_property
     def cycles(self) -> dict[float, str]:
@@ -95,14 +111,12 @@ class Axis:
         if not days:
             return {}
         lengths = {"day": 1 / days, "week": 7 / days, "year": YEAR_DAYS / days}
-        if self.sessions is not None:
-            week = self.sessions.week
-            holidays = 9 / 261 if self.sessions.calendar else 0  # the usual share of working days
-            lengths = {
-                "day": float(week.sum(1).max()),
-                "week": float(week.sum()),
-                "year": week.sum() * (1 - holidays) * YEAR_DAYS / 7,
-            }
+        if (sessions := self.sessions) is not None:
+            week, months = sessions.week, sessions.months
+            if self.slots_per_day:
+                lengths |= {"day": float(week.sum(1).max()), "week": float(week.sum())}
+                lengths["year"] *= week.mean() * (1 - _HOLIDAY_SHARE if sessions.calendar else 1)
+            lengths["year"] -= (~months).sum() * (1 if isinstance(self.rule, Monthly) else lengths["year"] / 12)
         rounded = {name: round(float(length), 2) for name, length in lengths.items()}
         return {p: name for name, p in rounded.items() if p >= 2 and (p.is_integer() or name == "year")}
 
@@ -111,7 +125,11 @@ class Axis:
         """The step in words, such as "15 minutes"."""
         if isinstance(self.rule, Monthly):
             return _in_words(self.rule.months, {"year": 12, "quarter": 3, "month": 1})
-        return self.encoding.duration(self.rule.size).replace("day", "working day" if self.sessions else "day")
+        if isinstance(self.rule, Uneven):
+            return self.rule.name
+        assert isinstance(self.rule, Fixed)
+        skips_days = self.sessions is not None and (self.sessions.calendar or not self.sessions.week.all())
+        return self.encoding.duration(self.rule.size).replace("day", "working day" if skips_days else "day")
 
     def times(self, ticks: Ints, series: Ints) -> pd.Index:
         """The real times, in the caller's type, of equally long arrays of ticks and series."""
@@ -124,34 +142,46 @@ class Axis:
     def turn(self, ticks: Ints, series: Ints, period: float) -> Floats:
         """How far through the period each tick is, from 0 to 1. Days, weeks and years follow the local clock."""
         name = self.cycles.get(period)
-        if name is None or not self.is_dated or isinstance(self.rule, Monthly):
+        if name is None or not self.is_dated or not isinstance(self.rule, Fixed):
             return ticks % period / period
         days, rest = np.divmod(self.local(ticks, series).view(np.int64), self.rule.day)
-        length = {"day": 1, "week": 7, "year": 365.2425}[name]
+        length = {"day": 1, "week": 7, "year": _GREGORIAN_YEAR_DAYS}[name]
         return (days + rest / self.rule.day) % length / length
 
     def locate(self, times: pd.Index, series: Ints) -> tuple[Ints, Bools]:
         """The tick at or before each time, and whether the time is exactly on it."""
-        stamps = self.encoding.stamps(times)
-        slots = self.rule.slots(stamps)
-        slots -= self.rule.stamps(slots, self.phase[series]) > stamps
+        stamps, phase = self.encoding.stamps(times), self.phase[series]
+        if self.snaps:
+            is_near = np.abs(offsets_from(self.rule, stamps, phase)) <= NEAR
+            stamps = np.where(is_near, self.rule.stamps(self.rule.nearest_slots(stamps, phase), phase), stamps)
+        slots = self.rule.slots_before(stamps, phase)
         if self.sessions is not None:  # a mistyped year must not have every session up to it listed
             slots = np.minimum(slots, self.sessions.slots[-1] + self.sessions.span_of(2 * MAX_HORIZON))
         ticks = self.ticks(slots, "right")
         return ticks, self._stamps(ticks, series) == stamps
 
+    def slots(self, times: pd.Index) -> Ints:
+        """The slot of each of the data's own times."""
+        stamps = self.encoding.stamps(times)
+        return self.rule.nearest_slots(stamps, self.phase[:1]) if self.snaps else self.rule.slots(stamps)
+
     def ticks(self, slots: Ints, side: Any = "left") -> Ints:
         """A closed slot gets the tick after it, or with side="right" the one before."""
         if self.sessions is None:
             return slots
-        open_slots = self.sessions.extended(max(int(slots.max() - self.sessions.slots[-1]), 0), self.clock)
+        open_slots = self.sessions.through(int(slots.max()), self.clock)
         return np.searchsorted(open_slots, slots, side) - (side == "right") + self.sessions.first_tick
 
+    def slots_at(self, ticks: Ints) -> Ints:
+        if self.sessions is None or not len(ticks):
+            return ticks
+        places = np.maximum(ticks - self.sessions.first_tick, 0)
+        return self.sessions.extended(max(int(places.max()) + 1 - len(self.sessions.slots), 0), self.clock)[places]
+
     def clock(self, slots: Ints) -> tuple[Ints, Ints]:
-        """Each slot's local day number and its position in that day."""
-        assert isinstance(self.rule, Fixed)
+        """Each slot's local day number, and its position among `slots_per_day`."""
         day, rest = np.divmod(self.encoding.local(self.rule.stamps(slots, self.phase[:1])), self.rule.day)
-        return day, rest // self.rule.size
+        return day, rest // (self.rule.day // max(self.slots_per_day, 1))
 
     def refuse_overflow(self, tick: int) -> None:
         """Times in nanoseconds end in 2262, and later ones would wrap round to 1677."""
@@ -162,10 +192,7 @@ class Axis:
             )
 
     def _stamps(self, ticks: Ints, series: Ints) -> Ints:
-        if self.sessions is not None and len(ticks):
-            places = np.maximum(ticks - self.sessions.first_tick, 0)
-            ticks = self.sessions.extended(max(int(places.max()) + 1 - len(self.sessions.slots), 0), self.clock)[places]
-        return self.rule.stamps(ticks, self.phase[series])
+        return self.rule.stamps(self.slots_at(ticks), self.phase[series])
 
 
 def spell(time: Any) -> str:
@@ -186,7 +213,7 @@ def _sort(dtype: Any) -> str:
     return "durations" if dtype.kind == "m" else "numbers"
 
 
-def _localized(times: pd.DatetimeIndex, zone: Any) -> pd.DatetimeIndex:
+def localized(times: pd.DatetimeIndex, zone: Any) -> pd.DatetimeIndex:
     return times.tz_localize(zone, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward")
 
 

@@ -1,20 +1,52 @@
 """The kinds of regular step. A rule splits an integer time stamp into a slot and a phase within the slot."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from tsforecast.support.arrays import Ints
-from tsforecast.time.calendars import weekday
 
 YEAR_DAYS = 365.25
-_FIRST_MONDAY = -3  # in days from 1970-01-01
+LAST_DAY = 31  # as a day of the month, it stands for the last of any month
+
+
+class Rule(ABC):
+    """Numbers the steps of a time axis. `day` is the stamps in a day, or 0 if the times are not dates."""
+
+    day: int
+
+    @property
+    @abstractmethod
+    def days(self) -> float:
+        """The average length of a step, or 0 if the times are not dates."""
+
+    @abstractmethod
+    def slots(self, stamps: Ints) -> Ints:
+        """The number of the step in which each stamp lies."""
+
+    @abstractmethod
+    def phases(self, stamps: Ints, firsts: Ints) -> Ints:
+        """One phase for each group of stamps that begins at `firsts`."""
+
+    @abstractmethod
+    def stamps(self, slots: Ints, phase: Ints) -> Ints:
+        """The stamp that each slot has at this phase."""
+
+    def slots_before(self, stamps: Ints, phase: Ints) -> Ints:
+        """The slot whose own stamp is the latest at or before each stamp."""
+        slots = self.slots(stamps)
+        return slots - (self.stamps(slots, phase) > stamps)
+
+    def nearest_slots(self, stamps: Ints, phase: Ints) -> Ints:
+        slots = self.slots_before(stamps, phase)
+        return slots + (self.stamps(slots + 1, phase) - stamps < stamps - self.stamps(slots, phase))
 
 
 @dataclass(frozen=True)
-class Fixed:
-    """Steps of `size` units. `day` is the units in a day, or 0 for plain numbers."""
+class Fixed(Rule):
+    """Steps of `size` stamps."""
 
     size: int
     day: int
@@ -27,7 +59,6 @@ class Fixed:
         return stamps // self.size
 
     def phases(self, stamps: Ints, firsts: Ints) -> Ints:
-        """One phase for each group of stamps that begins at `firsts`."""
         return stamps[firsts] % self.size
 
     def stamps(self, slots: Ints, phase: Ints) -> Ints:
@@ -35,23 +66,7 @@ class Fixed:
 
 
 @dataclass(frozen=True)
-class Weekly(Fixed):
-    """Weeks from Monday to Sunday, dated on one weekday but for the few that a holiday moves to another."""
-
-    def slots(self, stamps: Ints) -> Ints:
-        return super().slots(stamps - _FIRST_MONDAY * self.day)
-
-    def phases(self, stamps: Ints, firsts: Ints) -> Ints:
-        distinct, counts = np.unique((stamps - _FIRST_MONDAY * self.day) % self.size, return_counts=True)
-        return np.full(len(firsts), distinct[counts.argmax()] + _FIRST_MONDAY * self.day)
-
-    def suits(self, stamps: Ints) -> bool:
-        usual = self.stamps(self.slots(stamps), self.phases(stamps, np.zeros(1, np.int64)))
-        return bool(np.mean(usual == stamps) >= 0.75 and (weekday(stamps // self.day) < 5).all())
-
-
-@dataclass(frozen=True)
-class Monthly:
+class Monthly(Rule):
     """Steps of whole months, on a day of the month (the last, in shorter months) or on the first or last weekday.
 
     A phase packs the month within the step, the day of the month and the time of day.
@@ -66,33 +81,33 @@ class Monthly:
         return self.months * YEAR_DAYS / 12
 
     def slots(self, stamps: Ints) -> Ints:
-        return self.month_numbers(stamps) // self.months
-
-    def month_numbers(self, stamps: Ints) -> Ints:
-        return (stamps // self.day).astype("M8[D]").astype("M8[M]").astype(np.int64)
+        return month_of(stamps // self.day) // self.months
 
     def phases(self, stamps: Ints, firsts: Ints) -> Ints:
-        month = self.month_numbers(stamps)
         date = stamps // self.day
-        all_month_ends = np.logical_and.reduceat(date + 1 == _first_day(month + 1), firsts)
-        day_of_month = np.where(all_month_ends, 30, np.maximum.reduceat(date - _first_day(month), firsts))
-        return (month[firsts] % self.months * 31 + day_of_month) * self.day + stamps[firsts] % self.day
+        month = month_of(date)
+        all_month_ends = np.logical_and.reduceat(date + 1 == first_day(month + 1), firsts)
+        days_into_month = np.where(all_month_ends, LAST_DAY - 1, np.maximum.reduceat(date - first_day(month), firsts))
+        days = month[firsts] % self.months * LAST_DAY + days_into_month
+        return days * self.day + stamps[firsts] % self.day
 
     def stamps(self, slots: Ints, phase: Ints) -> Ints:
         days, time_of_day = np.divmod(phase, self.day)
-        month = slots * self.months + days // 31
-        first, last = _first_day(month), _first_day(month + 1) - 1
+        month = slots * self.months + days // LAST_DAY
+        first, last = first_day(month), first_day(month + 1) - 1
         if self.weekday == "first":
             date = np.busday_offset(first.astype("M8[D]"), 0, "forward").astype(np.int64)
         elif self.weekday == "last":
             date = np.busday_offset(last.astype("M8[D]"), 0, "backward").astype(np.int64)
         else:
-            date = np.minimum(first + days % 31, last)
+            date = np.minimum(first + days % LAST_DAY, last)
         return date * self.day + time_of_day
 
 
-Rule = Fixed | Monthly
+def month_of(dates: Ints) -> Ints:
+    """From day numbers to month numbers. Both count from January 1970."""
+    return dates.astype("M8[D]").astype("M8[M]").astype(np.int64)
 
 
-def _first_day(month: Ints) -> Ints:
-    return month.astype("M8[M]").astype("M8[D]").astype(np.int64)
+def first_day(months: Ints) -> Ints:
+    return months.astype("M8[M]").astype("M8[D]").astype(np.int64)

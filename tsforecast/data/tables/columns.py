@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Number
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import pandas as pd
 from pandas.api import types
@@ -26,6 +26,11 @@ class DataOptions(TypedDict, total=False):
     time, target, id: column names. `id` may be a list; a list of targets makes each column a series.
     past, known, static: covariate columns that are seen up to the origin, known in advance, or constant per series.
     freq: a pandas frequency. period: one or more seasonal periods, in steps; 1 for none.
+    aggregate: for a log of events, how the rows in each period of `freq` become one value.
+    absent: what a time with no row means. By default "zero" where the data looks like sales with no rows for zeros.
+    start: "shared" forecasts all series for the same times, after the latest in the data; "own" each from its own
+        end. By default shared, unless times are step numbers or most series end apart.
+    ignore: periods such as [("2020-03", "2021-06")], or a true/false column, to leave out of fits and scores.
     calendar: a country or exchange code of the holidays package.
     """
 
@@ -37,6 +42,10 @@ class DataOptions(TypedDict, total=False):
     static: Names
     freq: Any
     period: float | Sequence[float] | None
+    aggregate: Literal["sum", "mean", "last", "count"] | None
+    absent: Literal["missing", "zero"] | None
+    start: Literal["shared", "own"] | None
+    ignore: Any
     calendar: str | None
 
 
@@ -51,10 +60,12 @@ class Columns:
     known: list[Hashable]
     static: list[Hashable]
     wide: list[Hashable]
+    ignore: Hashable = None
 
     @property
     def used(self) -> list[Hashable]:
-        return list(dict.fromkeys([*self.ids, self.time, self.target, *self.past, *self.known, *self.static]))
+        flags = [] if self.ignore is None else [self.ignore]
+        return list(dict.fromkeys([*self.ids, self.time, self.target, *self.past, *self.known, *self.static, *flags]))
 
 
 def find(frame: pd.DataFrame, names: Any, role: str) -> list[Hashable]:
@@ -84,7 +95,8 @@ def resolve(data: Any, options: DataOptions, numbered: bool = False) -> tuple[pd
     may_guess_id = options.get("id") is None
     if may_guess_id and "unique_id" in frame:
         ids = ["unique_id"]
-    taken = {*targets, *ids, *past, *known, *static}
+    ignore = _ignore_column(frame, options.get("ignore"))
+    taken = {*targets, *ids, *past, *known, *static, *ignore}
     time = _time_column(frame, options.get("time"), taken - set(known), levels)
     time, times = _times_from_index(frame, ids) if time is None else (time, frame[time])
     times = as_times(times, time, numbered)
@@ -100,7 +112,7 @@ def resolve(data: Any, options: DataOptions, numbered: bool = False) -> tuple[pd
         chosen = set(targets)
         ids = _id_column(frame, times, [name for name in free if name not in chosen])
 
-    columns = Columns(time, targets[0], ids, past, known, static, [])
+    columns = Columns(time, targets[0], ids, past, known, static, [], *ignore)
     _refuse_two_roles(columns, targets)
     # As Series, so that pandas copies on a later write by the caller, and a fitted model keeps its history.
     arrays = {name: times if name == time else frame[name] for name in columns.used}
@@ -128,6 +140,13 @@ def likely_ids(frame: pd.DataFrame, times: Any, candidates: list[Hashable], most
         and 1 < frame[name].nunique() <= max(len(frame) / 2, 2)
         and pd.DataFrame({"id": frame[name].array, "time": times}).dropna().duplicated().sum() <= most_repeats
     ]
+
+
+def _ignore_column(frame: pd.DataFrame, ignore: Any) -> list[Hashable]:
+    """The column that `ignore=` names, if any. Text that begins like a date is a period."""
+    if not isinstance(ignore, str) or (ignore not in frame and ignore[:1].isdigit()):
+        return []
+    return find(frame, ignore, "ignore")
 
 
 def _with_index_levels(data: pd.DataFrame | pd.Series) -> tuple[pd.DataFrame, list[Hashable]]:

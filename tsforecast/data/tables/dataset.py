@@ -4,34 +4,36 @@ import re
 from collections.abc import Hashable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tsforecast.core.panel import Panel
-from tsforecast.data.tables import covariates, layout, rows, values
-from tsforecast.data.tables.columns import Columns, DataOptions, likely_ids, resolve
+from tsforecast.data.tables import covariates, logs, rows, values
+from tsforecast.data.tables.columns import Columns, DataOptions, resolve
+from tsforecast.data.tables.layout import Decisions, Schedule, lay_out
 from tsforecast.data.tables.shapes import as_frame, as_pandas
 from tsforecast.data.tables.times import times_like
 from tsforecast.support.arrays import Floats, Ints
 from tsforecast.support.errors import DataError
 from tsforecast.support.limits import refuse_oversized
 from tsforecast.support.notes import note, relay
-from tsforecast.time.axis import Axis, spell
-from tsforecast.time.frequency import Timeline
+from tsforecast.time.axis import Axis
+from tsforecast.time.frequency import Hints
 
 # Fewer rows than this may not show their step or their weekends, so the frequency that their index carries is used.
 _FEW_ROWS = 8
 _PLAIN_FREQUENCIES = re.compile(r"B|\d*(D|h|min|s|W|B?[MQY][SE])(-\w+)?")
+_CHOICES = frozendict(aggregate=logs.AGGREGATES, absent=("missing", "zero"), start=("shared", "own"))
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """`panel` has one row a series. `cells` gives each row of `table` its cell in the panel, or -1.
 
-    `table` is the dataset's own copy of the columns in use, in the caller's row order.
+    `table` is the dataset's own copy of the columns in use, in the caller's row order. If the caller gave a `log`,
+    `table` has a row for each of its periods.
     """
 
     panel: Panel
@@ -42,6 +44,8 @@ class Dataset:
     categories: dict[Hashable, pd.Index | None]
     options: DataOptions
     reach: int
+    schedule: Schedule
+    log: pd.DataFrame | None = None
 
     def frame(
         self, series: Ints, ticks: Ints, after: dict[str, Any], before: dict[str, Any] | None = None
@@ -80,9 +84,9 @@ class Dataset:
         begins = table[time].min()
         if ids:
             firsts = table.groupby(ids, observed=True)[time].min()
-            begins = firsts.array.take(firsts.index.get_indexer(rows.labels_of(self.table[ids])), allow_fill=True)
-        earlier = self.table[np.asarray(self.table[time].array < begins)]
-        if table[time].max() < self.table[time].max() and not len(earlier):
+            begins = firsts.array.take(firsts.index.get_indexer(rows.labels_of(self._records[ids])), allow_fill=True)
+        earlier = self._records[np.asarray(self._records[time].array < begins)]
+        if table[time].max() < self._records[time].max() and not len(earlier):
             note("history_replaced")
         newer = self._rebuilt(earlier, table)
         if (absent := ~np.isin(self.panel.series, newer.panel.series)).any():
@@ -97,20 +101,29 @@ class Dataset:
         table, time = self._table_like(new_rows), self.columns.time
         keys = [*self.columns.ids, time]
         # Most updates touch few old times, and matching ids as well costs far more than this first sieve.
-        suspects = np.flatnonzero(self.table[time].isin(table[time].unique()))
-        is_kept = np.ones(len(self.table), bool)
-        old_keys = pd.MultiIndex.from_frame(self.table[keys].iloc[suspects])
+        suspects = np.flatnonzero(self._records[time].isin(table[time].unique()))
+        is_kept = np.ones(len(self._records), bool)
+        old_keys = pd.MultiIndex.from_frame(self._records[keys].iloc[suspects])
         is_kept[suspects] = ~old_keys.isin(pd.MultiIndex.from_frame(table[keys]))
-        return self._rebuilt(self.table[is_kept], table)
+        return self._rebuilt(self._records[is_kept], table)
+
+    @property
+    def _records(self) -> pd.DataFrame:
+        """The rows as the caller gave them."""
+        return self.table if self.log is None else self.log
 
     def _rebuilt(self, earlier: pd.DataFrame, newer: pd.DataFrame) -> Dataset:
         table = pd.concat([earlier, newer], ignore_index=True) if len(earlier) else _own_copy(newer)
-        return _build(table, self.columns, self.options, self.reach, self)
+        # What the fitted rows showed to be zeros stay zeros, but it may take the new rows to show it.
+        decisions = Decisions(zeros=self.schedule.decisions.zeros or None)
+        context = Whole(self.categories, None, self.panel.axis, decisions, self.ids)
+        return _build(table, self.columns, self.options, self.reach, context)
 
     def _table_like(self, data: Any) -> pd.DataFrame:
         """Other data as a long table with this one's column names and type of time."""
         data, time, encoding = as_pandas(data), self.columns.time, self.panel.axis.encoding
-        options, names = self.options.copy(), list(as_frame(data).columns)
+        data, options = logs.prepared(data, self.options)
+        options, names = options.copy(), list(as_frame(data).columns)
         if self.columns.wide:
             options["target"] = self.columns.wide
         elif len(names) > 1:
@@ -124,7 +137,7 @@ class Dataset:
         table, columns = resolve(data, options, numbered=encoding.unit is None)
         table = table.rename(columns={columns.time: time, columns.target: self.columns.target})
         times = times_like(table[time], encoding, "The new data's time column")
-        if times.dtype != self.table[time].dtype and self.panel.axis.is_dated:
+        if times.dtype != self._records[time].dtype and self.panel.axis.is_dated:
             present = np.asarray(times.notna())
             same_type = encoding.times(encoding.stamps(times[present]))
             times = same_type.array.take(np.where(present, np.cumsum(present) - 1, -1), allow_fill=True)
@@ -134,26 +147,43 @@ class Dataset:
 
 
 class Whole(NamedTuple):
-    """What a part of the data cannot tell by itself. `times` are those at which any series has a value."""
+    """What some rows cannot tell by themselves, because they are one part of the data or follow a fit.
+
+    times: those at which any series has a value. ids: the series that already have numbers.
+    """
 
     categories: dict[Hashable, pd.Index | None]
-    times: pd.Index
+    times: pd.Index | None
     axis: Axis | None = None
+    decisions: Decisions = Decisions()
+    ids: pd.DataFrame | None = None
 
 
 def load(data: Any, options: DataOptions, reach: int = 0, whole: Whole | None = None) -> Dataset:
     """Validate the caller's data. Known covariates get room for `reach` steps past each series' end."""
-    if not isinstance(options.get("calendar"), str | None):
-        raise ValueError(f"calendar= must be a code such as 'US' or 'NYSE', not {options['calendar']!r}.")
+    check_options(options)
     data = as_pandas(data)
     if isinstance(from_reading := data.attrs.get("notes"), list | tuple):
         relay(from_reading)
-    table, columns = resolve(data, options, numbered=whole is not None)
+    table, columns = resolve(*logs.prepared(data, options), numbered=whole is not None)
     if len(data) < _FEW_ROWS and options.get("freq") is None and isinstance(data.index, pd.DatetimeIndex):
         is_the_time = options.get("time") in (None, data.index.name) and columns.time not in list(as_frame(data))
         if is_the_time and _PLAIN_FREQUENCIES.fullmatch(data.index.freqstr or ""):
             options = {**options, "freq": data.index.freqstr}
-    return _build(_own_copy(table), columns, deepcopy(options), reach, source=data, whole=whole)
+    return _build(_own_copy(table), columns, deepcopy(options), reach, whole, source=data)
+
+
+def check_options(options: DataOptions) -> None:
+    if not isinstance(options.get("calendar"), str | None):
+        raise ValueError(f"calendar= must be a code such as 'US' or 'NYSE', not {options['calendar']!r}.")
+    for name, choices in _CHOICES.items():
+        given = options.get(name)
+        if given is not None and not (isinstance(given, str) and given in choices):
+            raise ValueError(f"{name}= must be one of {', '.join(map(repr, choices))}, not {given!r}.")
+    if options.get("aggregate") and options.get("freq") is None:
+        raise ValueError("aggregate= needs the length of a period. Pass freq= too, such as 'D', 'W' or 'MS'.")
+    if options.get("aggregate") and options.get("absent"):
+        raise ValueError("aggregate= already says what an empty period means. Omit absent=.")
 
 
 def _own_copy(table: pd.DataFrame) -> pd.DataFrame:
@@ -162,93 +192,52 @@ def _own_copy(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _build(
-    table: pd.DataFrame,
-    columns: Columns,
-    options: DataOptions,
-    reach: int,
-    like: Dataset | None = None,
-    source: Any = None,
-    whole: Whole | None = None,
+    table: pd.DataFrame, columns: Columns, options: DataOptions, reach: int, whole: Whole | None, source: Any = None
 ) -> Dataset:
-    def place(row: int) -> str:
-        series = "".join(f", {name} {table[name].iloc[row : row + 1].tolist()[0]!r}" for name in columns.ids)
-        source_row = row % (len(table) // len(columns.wide)) if columns.wide else row
-        when = f"time {spell(table[columns.time].iloc[row])}{series}"
-        # After reading, a position is not the file's row number, and would be taken for it.
-        return f"the row with {when}" if "notes" in getattr(source, "attrs", ()) else f"row {source_row} ({when})"
+    log = None
+    if options.get("aggregate"):
+        log, table, source = table, logs.aggregated(table, columns, options), None
+    if whole is None:
+        names = [columns.target, *columns.past, *columns.known, *columns.static]
+        whole = Whole({name: values.categories_of(table[name]) for name in names}, None)
+    classes = whole.categories[columns.target]
+    arranged = rows.arranged(table, columns, classes, options.get("ignore"), whole.ids, source)
+    refuse_oversized(arranged.n_series, reach)
 
-    names = [columns.target, *columns.past, *columns.known, *columns.static]
-    given = like or whole
-    categories = given.categories if given else {name: values.categories_of(table[name]) for name in names}
-    target = _target(table[columns.target], categories[columns.target], place)
-    kept = rows.usable(table, columns, target, place)
-    series, ids = rows.number_series(table if isinstance(kept, slice) else table.iloc[kept], columns.ids)
-    kept, series, ids = rows.without_empty_series(kept, series, ids, target)
-    refuse_oversized(len(ids), reach)
-    times = pd.Index(table[columns.time].array[kept], copy=False)
-    order = rows.time_order(series, times)
-    if not isinstance(order, slice):
-        kept, series, times = np.arange(len(table))[kept][order], series[order], times[order]
-    if like:
-        numbers, ids = _numbered_after(like.ids, ids)
-        series = numbers[series]
-    labels, target = rows.labels_of(ids), target[kept]
-
-    def name(number: int) -> str:
-        return "the series" if labels is None else f"series {labels[[number]].tolist()[0]!r}"
-
-    classes = categories[columns.target]
-    if len(repeats := rows.repeated_hours(times, series, name, partial(_repeat_advice, source, table, columns))):
-        target = target.copy()  # it may still be the table's own array
-        rows.merge_repeats(times, target, repeats, average=classes is None)
-    observed = ~np.isnan(target)
+    decisions = _decided(whole.decisions, options, columns, classes)
+    # Zeros that were inferred on an axis with closed times leave those closed.
+    sparse = options.get("absent") == "zero" or bool(decisions.zeros and whole.axis and not whole.axis.sessions)
     calendar = options.get("calendar")
-    timeline = Timeline(times, series, observed, name, whole.times if whole else None)
-    earlier = like.panel.axis if like else whole.axis if whole else None
-    axis, ticks = timeline.axis(len(ids), options.get("freq"), calendar, earlier)
-    axis.refuse_overflow(int(ticks.max()) + reach)
-    room = reach if columns.known or calendar else 0
-    panel, cells = layout.lay_out(series, ticks, target, observed, len(ids), room, axis)
-    if axis.sessions is not None and len(empty := np.flatnonzero(~observed)):
-        is_open = axis.locate(times[empty], series[empty])[1]
-        cells[empty[~is_open]] = -1  # the covariates of a closed day must not pass for those of the next session
+    hints = Hints(options.get("freq"), calendar, whole.axis, whole.times, decisions.known_until, sparse)
+    layout = lay_out(arranged, options, hints, decisions, reach, has_known=bool(columns.known))
     panel = replace(
-        panel,
+        layout.panel,
         target=str(columns.target),
-        labels=labels,
         given_periods=checked_periods(options.get("period")),
         classes=() if classes is None else tuple(classes),
     )
-    table_cells = cells
-    if not isinstance(kept, slice):
-        table_cells = np.full(len(table), -1)
-        table_cells[kept] = cells
-    dataset = Dataset(panel, table, table_cells, columns, ids, categories, options, reach)
-    if axis.is_dated and options.get("freq") is None:
-        note("step", frequency=axis.frequency)
-    layout.describe_gaps(panel, cells, forecasting=reach > 0, has_future=bool(columns.known))
-    return replace(dataset, panel=covariates.attach(dataset, place))
+    cells = layout.cells
+    if not isinstance(arranged.kept, slice):
+        cells = np.full(len(table), -1)
+        cells[arranged.kept] = layout.cells
+    schedule = layout.schedule
+    dataset = Dataset(panel, table, cells, columns, arranged.ids, whole.categories, options, reach, schedule, log)
+    # Covariates are filled up to where the forecast starts, which may be later than the last value.
+    with_covariates = covariates.attach(
+        replace(dataset, panel=schedule.extended(panel)), rows.describer(table, columns, source)
+    )
+    return replace(dataset, panel=with_covariates.with_rows(panel.series, panel.start, panel.stop))
 
 
-def _target(column: pd.Series, classes: pd.Index | None, place: values.Place) -> Floats:
-    if classes is None:
-        return values.bounded(column, place, copy=False)
-    target = values.codes(column, classes)
-    if len(new := np.flatnonzero(target < 0)):
-        raise DataError(f"The class {column.iloc[new[0]]!r} at {place(new[0])} was not in the fitted data. Fit again.")
-    return target
-
-
-def _numbered_after(known: pd.DataFrame, ids: pd.DataFrame) -> tuple[Ints, pd.DataFrame]:
-    """The number of each of `ids` among the known ids, and those ids extended by the unseen ones."""
-    if (labels := rows.labels_of(known)) is None:
-        return np.zeros(1, np.int64), known
-    numbers = labels.get_indexer(rows.labels_of(ids))
-    if not (is_unseen := numbers < 0).any():
-        return numbers, known
-    note("unseen_series", rows.labels_of(ids[is_unseen]))
-    numbers[is_unseen] = len(known) + np.arange(is_unseen.sum())
-    return numbers, pd.concat([known, ids[is_unseen]], ignore_index=True)
+def _decided(earlier: Decisions, options: DataOptions, columns: Columns, classes: pd.Index | None) -> Decisions:
+    """The earlier decisions, and those that the options make."""
+    absent, start, aggregate = options.get("absent"), options.get("start"), options.get("aggregate")
+    if absent == "zero" and classes is not None:
+        raise DataError(f"absent='zero' needs numbers, but {columns.target!r} holds classes. Omit absent=.")
+    zeros = earlier.zeros
+    if absent or aggregate or classes is not None:
+        zeros = absent == "zero" or aggregate in logs.TOTALS
+    return replace(earlier, zeros=zeros, shared_start=earlier.shared_start if start is None else start == "shared")
 
 
 def _refuse_other_id_types(table: pd.DataFrame, known: pd.DataFrame) -> None:
@@ -260,16 +249,6 @@ def _refuse_other_id_types(table: pd.DataFrame, known: pd.DataFrame) -> None:
                 f"The new data has ids such as {new[0]!r} in {name!r}, but the fitted data has such as "
                 f"{old.tolist()[0]!r}. Convert them to the same type."
             )
-
-
-def _repeat_advice(source: Any, table: pd.DataFrame, columns: Columns, repeats: int) -> str:
-    if source is not None and not columns.wide:
-        frame = as_frame(source)
-        keys = table.groupby([*columns.ids, columns.time], observed=True).ngroup().array
-        if ids := likely_ids(frame, keys, [name for name in frame if name not in columns.used], repeats // 10):
-            choices = " or ".join(f"id={[*columns.ids, name] if columns.ids else name!r}" for name in ids[:3])
-            return f"If these are different series, pass {choices}; otherwise drop or add up the repeats."
-    return "Drop or add up the repeats, or pass id= if they are different series."
 
 
 def checked_periods(period: Any) -> tuple[float, ...] | None:

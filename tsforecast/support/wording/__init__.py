@@ -9,9 +9,11 @@ from typing import Any
 lazy import pandas as pd
 
 from tsforecast.support.errors import naming
-from tsforecast.support.wording import data, drivers, evaluation, models
+from tsforecast.support.wording import data, drivers, evaluation, models, times
 
-WORDINGS: frozendict[str, Any] = data.WORDINGS | drivers.WORDINGS | models.WORDINGS | evaluation.WORDINGS
+WORDINGS: frozendict[str, Any] = (
+    data.WORDINGS | times.WORDINGS | drivers.WORDINGS | models.WORDINGS | evaluation.WORDINGS
+)
 
 
 def worded(code: str, labels: pd.Index | None, figures: dict[str, Any]) -> tuple[str, str]:

@@ -5,13 +5,6 @@ from typing import Any
 from tsforecast.support.errors import count, listing
 
 
-def _gaps(series: str, steps: Any, first: Any, forecasting: bool, **_: Any) -> str:
-    found = f"Missing values in {series}: {count(int(steps.sum()), 'step')}, the first at {first[0]}."
-    if not forecasting:
-        return found
-    return f"{found} Gaps keep their place in time, are filled only from earlier values, and are never scored."
-
-
 def _outliers(opening: str) -> Any:
     def statement(labels: Any, values: Any, times: Any, **figures: Any) -> str:
         ids = [] if labels is None else [f" in series {label!r}" for label in labels[:5].tolist()]
@@ -38,17 +31,8 @@ WORDINGS: frozendict[str, Any] = frozendict(
     id_inferred="Times repeat, so {column!r} is taken as the series id.",
     # Times
     numbers_are_dates="The numbers in {column!r} are read as dates.",
-    step="The step is {frequency}.",
-    step_assumed=("One time cannot show the frequency; a step of {frequency} is assumed.", "Pass freq=."),
-    weekday_of_month="Times are taken as the {which} weekday of their month.",
-    moved_weekdays="Times that are off the usual weekday, as around a holiday, are taken as that day of their week.",
-    clock_changes="The times follow the clock changes of {zone}, and so do days and future times.",
-    repeated_hour="An hour is repeated on {days}, as when clocks go back; {outcome}.",
-    closed_times="Left off the time axis, as they have no observations: {closed}.",
     # Values
     empty_series="Left out, having no values: {series}.",
-    gaps=_gaps,
-    trailing_empty_rows="Empty rows follow the last value of {series}; the forecast starts right after that value.",
     outliers=(_outliers("Found"), _OUTLIER_ADVICE),
     outliers_in_sample=(_outliers("A sample of {sampled:,} series shows"), _OUTLIER_ADVICE),
     outliers_replaced=_outliers("Replaced"),

@@ -1,0 +1,83 @@
+"""Notes on the time axis, on logs, and on series that start, stop and skip."""
+
+from calendar import day_name, month_name
+from typing import Any
+
+from tsforecast.support.errors import count
+
+
+def _closed_times(weekdays: Any, hours: bool, months: Any, calendar: str | None, other_days: int, **_: Any) -> str:
+    closed = [f"{day_name[day]}s" for day in weekdays] + [month_name[month + 1] for month in months]
+    if hours:
+        closed.append("hours outside the daily session")
+    if calendar:
+        closed.append(f"{calendar} holidays" + (f" and {count(other_days, 'other day')}" if other_days else ""))
+    elif other_days:
+        closed.append(count(other_days, "holiday"))
+    return f"Left off the time axis, as they have no observations: {', '.join(closed)}."
+
+
+def _closed_times_advice(calendar: str | None, other_days: int, **_: Any) -> str:
+    return "Pass calendar= to skip future holidays too." if other_days and not calendar else ""
+
+
+def _snapped(rows: int, farthest: str, by: str, **_: Any) -> str:
+    return f"Moved {count(rows, 'time')} to the nearest regular step; the farthest, {farthest}, by {by}."
+
+
+def _fiscal_calendar(weeks: tuple[int, ...], has_week_53: bool, **_: Any) -> str:
+    pattern = "-".join(map(str, weeks[:3])) if len(weeks) == 12 else weeks[0]
+    years = "with a 53rd week in some years" if has_week_53 else "with 52 weeks in every year, as the history has"
+    return f"Times follow a fiscal calendar of {pattern} weeks, {years}."
+
+
+def _aggregated(how: str, rows: int, periods: int, **_: Any) -> str:
+    empty = {"mean": "is a gap", "last": "keeps the value before it"}.get(how, "is zero")
+    return f"Took the {how} of {count(rows, 'row')} in each of {count(periods, 'period')}; an empty period {empty}."
+
+
+def _partial_period(which: str, period: str, time: str, **_: Any) -> str:
+    verb = "begins" if which == "first" else "ends"
+    return f"The {which} period, {period}, is left out as incomplete: the log {verb} at {time}."
+
+
+def _gaps(series: str, steps: Any, first: Any, forecasting: bool, **_: Any) -> str:
+    found = f"Missing values in {series}: {count(int(steps.sum()), 'step')}, the first at {first[0]}."
+    if not forecasting:
+        return found
+    return f"{found} Gaps keep their place in time, are filled only from earlier values, and are never scored."
+
+
+def _absent_are_zeros(series: str, steps: Any, **_: Any) -> str:
+    return (
+        f"Times with no row are taken as zeros, as in a table of sales: {count(int(steps.sum()), 'step')} in {series}."
+    )
+
+
+def _later_open_times(rows: int, first: str, **_: Any) -> str:
+    return (
+        f"Left out {count(rows, 'row')}, the first at {first}, at times that were closed until the first origin. "
+        "An origin must not know of opening times that change later."
+    )
+
+
+WORDINGS: frozendict[str, Any] = frozendict(
+    # The axis
+    step="The step is {frequency}.",
+    step_assumed=("One time cannot show the frequency; a step of {frequency} is assumed.", "Pass freq=."),
+    weekday_of_month="Times are taken as the {which} weekday of their month.",
+    times_snapped=_snapped,
+    fiscal_calendar=_fiscal_calendar,
+    clock_changes="The times follow the clock changes of {zone}, and so do days and future times.",
+    repeated_hour="An hour is repeated on {days}, as when clocks go back; {outcome}.",
+    closed_times=(_closed_times, _closed_times_advice),
+    later_open_times=(_later_open_times, "To score them, choose origins= after the change."),
+    # Logs
+    aggregated=_aggregated,
+    partial_period=_partial_period,
+    # Series that start, stop and skip
+    gaps=_gaps,
+    trailing_empty_rows="Empty rows follow the last value of {series}; the forecast starts right after that value.",
+    absent_are_zeros=(_absent_are_zeros, "Pass absent='missing' if their values are unknown."),
+    nothing_to_ignore="The data has no row in the ignored period {stretch}.",
+)
