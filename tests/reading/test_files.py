@@ -131,6 +131,7 @@ def test_finds_the_table(text):
         ("30.01.2024 23:00 - 31.01.2024 00:00|30.01.2024 24:00|31.01.2024 01:00 - 02:00", HOURS),
         ("1/30/2024 11:00 PM|1/31/2024 12:00:00 AM|1/31/2024 1 am", HOURS),
         ("2024-01-30 11-PM|2024-01-31 12-AM|2024-01-31 01-AM", HOURS),
+        ("2024-01-30\xa023:00|1/31/2024\xa000:00|1/31/2024\xa01:00\u202fAM", HOURS),
         ("2024013023|2024013100|2024013101", HOURS),
         ("202401302300|202401310000|202401310100", HOURS),
         ("20240130T2300|20240131T0000|20240131T010000", HOURS),
@@ -375,3 +376,24 @@ def test_a_single_offset_is_kept(time):
 def test_every_skipped_row_is_told():
     notes = " ".join(parse("Report¶date,v¶,kg¶" + ROWS + "Total,6.5").attrs["notes"])
     assert all(word in notes for word in ["Report", "kg", "Total"])
+
+
+@pytest.mark.parametrize(
+    ("corner", "labels", "expected"),
+    [
+        ("unit,geo\\time", "2021W99 |2021W01 |2020W53 |2020W52 ", WEEKS),
+        ("unit,geo\\TIME_PERIOD", "2021-W99 |2021-W01 |2020-W53 |2020-W52 ", WEEKS),
+        ("unit,geo\\time", "2024W99 |2024M01 |2023M12 |2023M11 ", MONTHS),
+    ],
+)
+def test_eurostat_tables(corner, labels, expected):
+    rows = [f"{corner}|{labels}", "NR,AT|: |: c|2401 bp|1.5 ", "NR,BE|7 |3 e|2 b|1 p"]
+    frame = parse("¶".join(rows).replace("|", "\t"))
+    by_country = frame.pivot(index="time", columns="unit,geo", values="value")
+    assert by_country.index.tolist() == stamps(expected)
+    np.testing.assert_array_equal(by_country.T, [[1.5, 2401, NAN], [1, 2, 3]])
+    assert {"flags_dropped", "unknown_weeks"} <= {note.code for note in frame.attrs["notes"]}
+
+
+def test_true_and_false_with_an_empty_cell():
+    assert column_of(["TRUE", "", "false"])["v"].tolist() == [True, pd.NA, False]

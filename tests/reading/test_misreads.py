@@ -68,3 +68,37 @@ def test_a_letter_is_a_unit_a_scale_or_part_of_a_label(cells, expected):
 def test_blanks_inside_unusual_times_do_not_split_them():
     frame = table(DAYS.strftime("%a %b %d %H:%M:%S %Y"), date_format="%a %b %d %H:%M:%S %Y")
     assert frame["date"].tolist() == list(DAYS)
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%d.%m.%Y %H:%M", "%m/%d/%Y %I:%M %p"])
+@pytest.mark.parametrize(
+    ("step", "rows", "dash"), [("h", 2, "-"), ("h", 11, "–"), ("15min", 200, "-"), ("12h", 6, "-")]
+)
+def test_clock_ranges_are_dated_by_their_start(spelling, step, rows, dash):
+    times = pd.date_range("2024-01-30", periods=rows + 1, freq=step)
+    end = "%I:%M %p" if "%p" in spelling else "%H:%M"
+    frame = table(times[:-1].strftime(spelling) + dash + times[1:].strftime(end))
+    assert frame["date"].tolist() == list(times[:-1])
+    assert "time_ranges" in [note.code for note in frame.attrs["notes"]]
+
+
+@pytest.mark.parametrize("ranges", [["00:00-06:00", "06:00-07:30", "07:30-11:00"], ["09:00-17:00"], ["00:00-24:00"]])
+def test_ranges_need_not_be_equally_long(ranges):
+    cells = [f"{day} {clock}" for day in DAYS.date[:3] for clock in ranges]
+    assert table(cells)["date"].tolist() == [pd.Timestamp(cell[:-6]) for cell in cells]
+
+
+@pytest.mark.parametrize("zone", ["Atlantic/Azores", "America/New_York", "America/St_Johns"])
+@pytest.mark.parametrize(("step", "rows"), [("h", 2), ("h", 300), ("12h", 30), ("D", 30)])
+def test_offsets_are_no_ranges(zone, step, rows):
+    times = pd.date_range("2024-03-06 05:00", periods=rows, freq=step, tz="UTC")
+    cells = [time.isoformat(" ", "minutes") for time in times.tz_convert(zone)]
+    assert table(cells)["date"].tolist() == list(times)
+
+
+def test_a_meter_with_a_column_for_each_range():
+    times = pd.date_range("2024-01-30", periods=2 * 96, freq="15min")
+    names = times[:96].strftime("%H:%M-") + times[1:97].strftime("%H:%M")
+    wide = pd.DataFrame([range(96), range(96, 192)], pd.Index(["30/01/2024", "31/01/2024"], name="day"), names)
+    frame = read(io.BytesIO(wide.to_csv(sep=";").encode()))
+    assert frame.to_dict("list") == {"day": list(times), "value": list(range(192))}

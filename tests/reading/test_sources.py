@@ -1,25 +1,24 @@
-"""Containers, encodings, limits and the public helper for times."""
+"""Containers, encodings, notes and limits."""
 
 import datetime as dt
 import io
 import os
+import pickle
 from decimal import Decimal
 from pathlib import Path
 
-import openpyxl
 import pandas as pd
 import pytest
 
-from tsforecast.data.reading import cells, large, parse_times, read
+from tsforecast.data.reading import large, read, sources
 from tsforecast.support.errors import DataError
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*load_merged_cells")
 DATA = Path(__file__).parents[2] / "data"
 
 
 @pytest.mark.parametrize("name", ["seattle-weather", "goog", "co2", "us-gdp"])
 def test_clean_files_equal_pandas(name):
-    expected = pd.read_csv(DATA / f"{name}.csv", parse_dates=["date"], float_precision="round_trip")
+    expected = pd.read_csv(DATA / f"{name}.csv", parse_dates=["date"])
     frame = read(DATA / f"{name}.csv")
     assert frame.attrs["notes"] == []
     pd.testing.assert_frame_equal(frame, expected.astype({"date": "M8[us]"}), check_index_type=True, check_exact=True)
@@ -35,32 +34,36 @@ def test_encodings_through_a_pipe(encoding, name):
         assert list(read(pipe).columns) == ["date", name]
 
 
-def test_a_named_encoding():
-    assert read(io.BytesIO("date,цена\n2020-01-01,1".encode("cp1251")), encoding="cp1251").columns[1] == "цена"
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp1251", "цена"), ("cp949", "평균기온"), ("shift_jis", "気温"), ("gbk", "销量")]
+)
+def test_another_encoding_is_never_assumed_in_silence(encoding, name):
+    text = f"date,{name}\n2020-01-01,1"
+    try:
+        (message,) = read(io.BytesIO(text.encode(encoding))).attrs["notes"]
+        assert (message.code, "cp1252" in message) == ("encoding_assumed", True)
+    except DataError as error:  # Some bytes mean nothing in Windows-1252.
+        message = str(error)
+    assert "encoding=" in message
+    for frame in read(io.BytesIO(text.encode(encoding)), encoding=encoding), read(io.BytesIO(text.encode())):
+        assert (frame.columns[1], frame.attrs["notes"]) == (name, [])
 
 
-def workbook(**sheets):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(file)
-    return io.BytesIO(file.getvalue())
+def test_notes_have_codes_and_survive_parquet_and_pickle():
+    frame = read(io.BytesIO(b"Sales\ndate;a;b\n30/01/24;-;1 kg\n31/01/24;2;2 kg\nTotal;2;3 kg"))
+    notes = frame.attrs["notes"]
+    codes = ["rows_above_table", "date_order", "century_inferred", "rows_without_time", "missing_marks", "unit_dropped"]
+    assert [note.code for note in notes] == codes
+    assert pd.read_parquet(io.BytesIO(frame.to_parquet())).attrs["notes"] == notes
+    assert [note.code for note in pickle.loads(pickle.dumps(frame)).attrs["notes"]] == codes
 
 
-def test_workbook_with_a_cover_sheet_and_numbers_typed_as_text():
-    days = [dt.datetime(2024, 1, day) for day in range(1, 13)]
-    rows = [["Title"], [], ["date", "stored", "typed", "id"], *([day, 1.234, "1.234,5", "007"] for day in days)]
-    sheets = {"Cover": [["Issued", days[0]]], "Data": rows, "Other": [["year", "v"], [2001, 5], [2002, 6]]}
-    frame = read(workbook(**sheets))
-    assert frame["date"].tolist() == days
-    assert frame.iloc[0, 1:].tolist() == [1.234, 1234.5, "007"]
-    assert "sheet_name=" in frame.attrs["notes"][0]
-    for sheet_name in ["other", 3]:
-        assert read(workbook(**sheets), sheet_name=sheet_name).to_dict("list") == {"year": [2001, 2002], "v": [5, 6]}
-    with pytest.raises(DataError, match="'Cover', 'Data'"):
-        read(workbook(**sheets), sheet_name="Nope")
+@pytest.mark.parametrize(("freq", "start"), [("Q-MAR", "2019-04-01"), ("Y-JUN", "2019-07-01"), ("W-WED", "2019-06-27")])
+@pytest.mark.parametrize("index", [[], ["when"], ["id", "when"]])
+def test_periods_in_parquet_start_when_they_really_do(freq, start, index):
+    table = pd.DataFrame({"id": "a", "when": pd.period_range(start, periods=3, freq=freq), "v": 1.5})
+    frame = read(io.BytesIO((table.set_index(index) if index else table).to_parquet()))
+    assert frame["when"].iloc[0] == pd.Timestamp(start)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +111,7 @@ def test_the_shortcut_for_large_files_changes_nothing(last, monkeypatch):
     monkeypatch.setattr(large, "LARGE_BYTES", 300)
     monkeypatch.setattr(large, "HEAD_BYTES", 200)
     if last.endswith("30,1.5,7"):
-        assert large.read_large(cells.load(io.BytesIO(data)), read, large.Job()) is not None
+        assert large.read_large(sources.load(io.BytesIO(data)), read) is not None
     frame = read(io.BytesIO(data))
     pd.testing.assert_frame_equal(frame, expected)
     assert frame.attrs == expected.attrs
@@ -119,46 +122,20 @@ def test_a_large_panel_on_disk_equals_pandas(tmp_path):
     table = keys.to_frame(index=False, name=["id", "date"]).assign(y=pd.RangeIndex(len(keys)) / 8)
     table.loc[table.index % 1000 == 999, "y"] = None
     table.to_csv(path := tmp_path / "panel.csv", index=False)
-    assert large.read_large(cells.load(path), read, large.Job()) is not None
+    assert large.read_large(sources.load(path), read) is not None
     expected = table[["date", "id", "y"]].sort_values("date", kind="stable", ignore_index=True)
     pd.testing.assert_frame_equal(read(path), expected.astype({"date": "M8[us]"}), check_exact=True)
 
 
-@pytest.mark.filterwarnings("error")
-def test_a_column_per_series():
-    table = pd.DataFrame(1.5, pd.date_range("2024", periods=3, name="date"), [f"s{n}" for n in range(150)])
-    assert read(io.BytesIO(table.to_csv().encode())).shape == (3, 151)
-
-
 def test_size_limits(tmp_path, monkeypatch):
     with open(tmp_path / "huge.csv", "wb") as file:
-        file.truncate(cells.MAX_BYTES + 1)
+        file.truncate(sources.MAX_BYTES + 1)
     with pytest.raises(DataError, match="limit"):
         read(tmp_path / "huge.csv")
     with pytest.raises(DataError, match="limit"):
         read(io.BytesIO(b"date,v\n" + b"2020-01-01,1\n" * 20_000 + b"," * 19_000))
     with pytest.raises(DataError, match="20,000 columns"):
         read(io.BytesIO(b"1," * 300_000))
-    monkeypatch.setattr(cells, "MAX_BYTES", 10)
+    monkeypatch.setattr(sources, "MAX_BYTES", 10)
     with pytest.raises(DataError, match="limit"):
         read(io.BytesIO(b"date,v\n2020-01-01,1\n"))
-
-
-@pytest.mark.parametrize("dtype", [object, "string", "category"])
-def test_parse_times_keeps_index_name_and_gaps(dtype):
-    column = pd.Series(["31/01/2024", None, "01/02/2024", "31/01/2024"], index=[7, 7, 5, 1], name="day", dtype=dtype)
-    expected = pd.to_datetime(column.astype(object), format="%d/%m/%Y").astype("M8[us]")
-    pd.testing.assert_series_equal(parse_times(column), expected)
-
-
-@pytest.mark.parametrize(
-    ("texts", "message"),
-    [
-        (["2024-01-30", "soon"], "Row 1: 'soon'"),
-        (["01/02/2024", "01/03/2024"], "pandas.to_datetime"),
-        (["2023 Q3", "2023 Q4", "2023"], "Row 2"),
-    ],
-)
-def test_parse_times_refuses(texts, message):
-    with pytest.raises(DataError, match=message):
-        parse_times(pd.Series(texts, name="day"))

@@ -5,13 +5,13 @@ from typing import Any
 import pandas as pd
 
 import tsforecast as tsf
-from tsforecast.data.reading.layout import unique
 from tsforecast.data.tables.columns import resolve
 from tsforecast.data.tables.dataset import load
 from tsforecast.data.tables.rows import labels_of
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.plots.forecast import plot_each, plot_forecasts
 from tsforecast.support.errors import DataError, count
+from tsforecast.support.names import unused
 from tsforecast.support.notes import Note, gathering
 from tsforecast.time.axis import spell
 
@@ -57,7 +57,7 @@ def with_average(frame: pd.DataFrame, roles: Any, name: str, setting: dict[str, 
         table, columns = resolve(frame, roles)
     table = table[columns.used].reset_index(drop=True)
     average = getattr(tsf, name)(table, **setting, time=columns.time, target=columns.target, id=columns.ids)
-    return table.assign(**{unique([*table, name])[-1]: average}), frame.attrs["notes"] + notes
+    return table.assign(**{unused(name, table): average}), frame.attrs["notes"] + notes
 
 
 def plot_average(table: pd.DataFrame) -> Any:

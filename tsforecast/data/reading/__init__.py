@@ -7,15 +7,30 @@ from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from tsforecast.data.reading import cells, layout, numbers, timeline
-from tsforecast.data.reading.dates import DOTTED, time_name_rank
-from tsforecast.data.reading.job import TEXT, Job, quoted
+from tsforecast.data.reading import eurostat, layout, sources, timeline
+from tsforecast.data.reading.columns import typed_columns
+from tsforecast.data.reading.delimited import text_cells
+from tsforecast.data.reading.grid import Grid
 from tsforecast.data.reading.large import read_large
-from tsforecast.data.reading.times import to_times
-from tsforecast.support.errors import DataError, listing
+from tsforecast.data.reading.numbers import NumberSpelling
+from tsforecast.data.reading.sheets import sheet_cells
+from tsforecast.data.reading.sorting import oldest_first
+from tsforecast.data.reading.stacking import stacked
+from tsforecast.support.errors import DataError, listing, quoted
+from tsforecast.support.names import distinct_columns
+from tsforecast.support.notes import gathering, note
+from tsforecast.support.text import as_cells
+from tsforecast.time.parsing import TimeSpelling, to_times
+from tsforecast.time.parsing.cells import DOTTED
+from tsforecast.time.parsing.columns import without_mask
+from tsforecast.time.parsing.names import time_name_rank
 
-__all__ = ["parse_times", "read"]
+__all__ = ["read"]
+
+_PARQUET = b"PAR1"
+_WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def read(
@@ -57,7 +72,7 @@ def read(
         skipfooter: How many filled rows to drop at the end.
         names: Column names, in place of the file's own.
         sheet_name: The sheet of a workbook, by name or by position from 0.
-        encoding: The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+        encoding: The text encoding, such as "cp949". Without it, a file that is not Unicode is read as Windows-1252.
     """
     sep = {"\\t": "\t", "\\s+": " "}.get(sep or "", sep)
     if sep is not None and (len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0'):
@@ -68,75 +83,46 @@ def read(
         raise ValueError(f"century= takes a year such as 1900, not {century!r}.")
     if min(skiprows or 0, skipfooter) < 0:
         raise ValueError("skiprows= and skipfooter= cannot be negative.")
-    job = Job(decimal, dayfirst, date_format, century, _as_list(na_values), keep_default_na)
+    time_spelling = TimeSpelling(dayfirst, date_format, century)
+    number_spelling = NumberSpelling(decimal, tuple(_as_list(na_values)), keep_default_na)
+    is_spelled = time_spelling != TimeSpelling() or number_spelling != NumberSpelling()
+    is_laid_out = not wide or any(map(_as_list, (text, names))) or any((sep, skiprows, skipfooter, encoding))
 
-    is_unguided = job == Job(na_values=[]) and wide and not (text or sep or skiprows or skipfooter or names or encoding)
-    buffer = cells.load(source)
-    frame = read_large(buffer, partial(read, time=time), job) if is_unguided else None
-    data = bytes(buffer) if frame is None else b""
-    needs_copy = frame is None
-    del buffer
-    if data.startswith(b"PAR1"):
-        frame = _typed_table(cells.parquet_frame(data), _as_list(time), job)
-    elif frame is None:
-        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            grid, sep = cells.sheet_cells(data, sheet_name, job), "\t"
-        else:
-            grid, sep = cells.text_cells(data, sep, encoding)
-        table = layout.find_table(grid, sep, skiprows, skipfooter, _as_list(names), job)
+    def by_full_rules(data: bytes) -> pd.DataFrame:
+        if data.startswith(_PARQUET):
+            return _typed_table(sources.parquet_frame(data), _as_list(time), time_spelling)
+        is_workbook = data.startswith(_WORKBOOKS)
+        grid, separator = (sheet_cells(data, sheet_name), "\t") if is_workbook else text_cells(data, sep, encoding)
+        table = layout.find_table(eurostat.without_codes(grid), separator, skiprows, skipfooter, _as_list(names))
         if wide:
-            table = timeline.unpivot(table, job)
-        dotted_dates = any(map(DOTTED.match, table.iloc[len(table) // 2]))
-        times, table = _take_time(table, _as_list(time), job)
-        table = layout.without_row_numbers(table, job)
-        as_text = timeline.match_names(_as_list(text), table.columns, "text")
-        frame = _with_time_first(times, numbers.parse_table(table, as_text, sep, dotted_dates, job))
-    del data  # Sorting needs room for a second copy of the table.
-    # Columns that Arrow has parsed are read-only until they are copied.
-    frame = timeline.oldest_first(frame.copy() if needs_copy else frame)
-    frame.attrs = {"notes": job.all_notes()}
+            table = stacked(table)
+        has_dotted_dates = any(map(DOTTED.match, table.take_rows([len(table) // 2]).to_lists()[0]))
+        times, table = _take_time(table, _as_list(time), time_spelling)
+        table = layout.without_row_numbers(table)
+        as_text = timeline.match_names(_as_list(text), table.names, "text")
+        return _with_time_first(times, typed_columns(table, as_text, separator, has_dotted_dates, number_spelling))
+
+    with gathering() as notes:
+        buffer = sources.load(source)
+        frame = None if is_spelled or is_laid_out else read_large(buffer, partial(read, time=time))
+        if frame is None:
+            frame = by_full_rules(bytes(buffer)).copy()  # Columns that Arrow has parsed are read-only until copied.
+    del buffer  # Sorting needs room for a second copy of the table.
+    frame = oldest_first(frame)
+    frame.attrs = {"notes": list(notes)}
     return frame
-
-
-def parse_times(column: pd.Series) -> pd.Series:
-    """Times from a column of text, by the rules of `read`. Index and name are kept, and empty cells become NaT."""
-    if column.dtype.kind == "M":
-        return column
-    codes, distinct = pd.factorize(column)
-    texts = _as_cells(pd.Series(distinct, name=column.name))
-    texts.index = column.index[~pd.Series(codes).duplicated().to_numpy() & (codes >= 0)]
-    try:
-        times, coarser = to_times(texts, Job())
-    except DataError as error:  # The options of `read` are no help to someone who holds a DataFrame.
-        raise DataError(f"{str(error).rpartition('. ')[0]}. Convert the column with pandas.to_datetime.") from None
-    if (unread := (times.isna() & (texts != "")).to_numpy(dtype=bool) | coarser).any():
-        raise DataError(
-            f"Row {texts.index[unread][0]}: {quoted(texts[unread].iloc[0])} in {quoted(column.name)} is not a time "
-            "like the others. Correct it, or convert the column with pandas.to_datetime."
-        )
-    return _plain(pd.Series(times.array.take(codes, allow_fill=True), column.index, name=column.name))
 
 
 def _as_list(option: str | Sequence[str] | None) -> list[str]:
     return [] if option is None else [str(item) for item in np.atleast_1d(np.array(option, dtype=object))]
 
 
-def _as_cells(column: pd.Series) -> pd.Series:
-    """Typed values as the text that a CSV file would hold."""
-    text = column.astype(TEXT).fillna("").str.strip()
-    return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
-
-
-def _plain(times: pd.Series) -> pd.Series:
-    return times.astype("int64") if times.dtype == "Int64" and not times.hasnans else times
-
-
-def _take_time(table: pd.DataFrame, wanted: list[str], job: Job) -> tuple[pd.Series, pd.DataFrame]:
+def _take_time(table: Grid, wanted: list[str], spelling: TimeSpelling) -> tuple[pd.Series, Grid]:
     """The times, and the other columns, of the rows that have a time."""
-    if table.empty:
+    if not len(table) or not table.names:
         raise DataError(layout.NO_DATA)
-    used, texts = timeline.find_time(table, wanted, job)
-    times, coarser = to_times(texts, job)
+    used, texts = timeline.find_time(table, wanted, spelling)
+    times, coarser = to_times(texts, spelling)
     timed = times.notna().to_numpy()
     if not timed.any():
         raise DataError(
@@ -144,32 +130,30 @@ def _take_time(table: pd.DataFrame, wanted: list[str], job: Job) -> tuple[pd.Ser
             "in a known spelling. Pass date_format=, such as '%y-%m', or name another column with time=."
         )
     if not timed.all():
-        layout.note_timeless_rows(table, timed, used, job)
-    if (dropped := coarser | ~timed).any():
-        times, table = times[~dropped], table[~dropped]
+        layout.note_timeless_rows(table, timed, used)
+    if not (kept := timed & ~coarser).all():
+        times, table = times[kept], table.take_rows(kept)
     name = "time" if layout.UNNAMED.fullmatch(str(texts.name)) else texts.name
-    return _plain(times).rename(name), table.drop(columns=used)
+    return without_mask(times).rename(name), table.drop(used)
 
 
-def _typed_table(frame: pd.DataFrame, wanted: list[str], job: Job) -> pd.DataFrame:
+def _typed_table(frame: pd.DataFrame, wanted: list[str], spelling: TimeSpelling) -> pd.DataFrame:
     """Parquet columns have their types already, so only the time is looked for."""
-    frame.columns = layout.unique([str(name).strip() for name in frame.columns])
     wanted = timeline.match_names(wanted, frame.columns, "time")
     typed = [name for name in wanted or frame.columns if frame[name].dtype.kind == "M"]
-    if typed and len(wanted) < 2 and len(frame):
-        name = max(typed, key=time_name_rank)
-        if frame[name].hasnans:
-            raise DataError(
-                f"Row {frame[name].isna().idxmax()} has no time in {quoted(name)}. Fill it in or remove it."
-            )
-        if len(typed) > 1:
-            job.notes.append(f"Took the time from {quoted(name)}; time= picks another column.")
-        return _with_time_first(frame[name], frame.drop(columns=name))
-    times, others = _take_time(pd.DataFrame({name: _as_cells(frame[name]) for name in frame}), wanted, job)
-    return _with_time_first(times, frame.loc[times.index, others.columns])
+    if not typed or len(wanted) > 1 or frame.empty:
+        cells = {name: pa.array(as_cells(column)) for name, column in frame.items()}
+        times, others = _take_time(Grid.of_columns(cells, frame.index), wanted, spelling)
+        return _with_time_first(times, frame.loc[times.index, others.names])
+    name = max(typed, key=time_name_rank)
+    if frame[name].hasnans:
+        raise DataError(f"Row {frame[name].isna().idxmax()} has no time in {quoted(name)}. Fill it in or remove it.")
+    if len(typed) > 1:
+        note("time_column_chosen", column=name, others=[other for other in typed if other != name])
+    return _with_time_first(frame[name], frame.drop(columns=name))
 
 
 def _with_time_first(times: pd.Series, others: pd.DataFrame) -> pd.DataFrame:
-    name = layout.unique([*others.columns, str(times.name)])[-1]
-    columns = {name: times.array} | {label: column.array for label, column in others.items()}
-    return pd.DataFrame(columns, copy=False)
+    name = distinct_columns([*others.columns.tolist(), str(times.name)])[-1]
+    first = pd.DataFrame({name: times.array}, copy=False)
+    return pd.concat([first, others.reset_index(drop=True)], axis=1) if others.shape[1] else first

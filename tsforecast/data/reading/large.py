@@ -1,28 +1,33 @@
 """A shortcut for large, clean CSV files: times and decimals are parsed straight from the bytes, never held as text."""
 
+import copy
 import io
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+lazy import pyarrow.compute as pc
 lazy import pyarrow.csv
 
-from tsforecast.data.reading.cells import lowest_byte
-from tsforecast.data.reading.job import LARGE_BYTES, MAX_CELLS, TEXT, Job, check_size
-from tsforecast.data.reading.numbers import missing_codes, parse_table
+from tsforecast.data.reading.columns import typed_columns
+from tsforecast.data.reading.grid import Grid, lowest_byte
+from tsforecast.data.reading.limits import LARGE_BYTES, MANY_COLUMNS, MAX_CELLS, check_size
+from tsforecast.data.reading.numbers import NumberSpelling, missing_codes
 from tsforecast.support.errors import DataError
 
+# The head that shows what each column holds: enough rows for that, and quick to read by the full rules.
 HEAD_BYTES = 50_000
 _HEAD_ROWS = 200
 
 
-def read_large(data: pa.Buffer, read: Callable[[io.BytesIO], pd.DataFrame], job: Job) -> pd.DataFrame | None:
+def read_large(data: pa.Buffer, read: Callable[[io.BytesIO], pd.DataFrame]) -> pd.DataFrame | None:
     """The table with its time first, if `read` finds nothing to remark on in its head and the rest is alike."""
-
     if len(data) < LARGE_BYTES:
         return None
     head = b"".join(line + b"\n" for line in bytes(data[:HEAD_BYTES]).split(b"\n")[:-1][:_HEAD_ROWS])
+    if head.partition(b"\n")[0].count(b",") > MANY_COLUMNS:
+        return None
     try:
         model = read(io.BytesIO(head))
         if model.attrs["notes"] or b'"' in head or model.dtypes.iloc[0] != "M8[us]":
@@ -56,13 +61,14 @@ def read_large(data: pa.Buffer, read: Callable[[io.BytesIO], pd.DataFrame], job:
 
     for values in columns.values():
         values.resize(rows, refcheck=False)
-    texts = pa.Table.from_batches(rest).combine_chunks(pa.system_memory_pool())
-    del rest
-    lowest = min(map(lowest_byte, texts.columns), default=127)
+    texts = pa.Table.from_batches(rest)
+    grid = Grid.of_columns(dict(zip(texts.column_names, texts.columns, strict=True)), pd.RangeIndex(2, rows + 2))
+    del rest, texts
+    lowest = lowest_byte(grid.cells)
     if lowest < ord(" ") or any(missing_codes(columns[name]) for name in decimals):
         return None
-    cells = texts.to_pandas(types_mapper=lambda _: TEXT).set_axis(pd.RangeIndex(2, len(texts) + 2))
     if lowest == ord(" "):
-        cells = cells.apply(lambda column: column.str.strip())
-    columns |= dict(parse_table(cells, [], ",", False, job).copy().items())  # Arrow's arrays are read-only.
+        grid = copy.replace(grid, cells=pc.utf8_trim_whitespace(grid.cells))
+    typed = typed_columns(grid, [], ",", False, NumberSpelling())
+    columns |= dict(typed.copy().items())  # Arrow's arrays are read-only.
     return pd.DataFrame({name: columns[name] for name in model.columns}, copy=False)

@@ -1,23 +1,34 @@
-"""Find where a table keeps its time: in one column, in several, or in its header. Then put the rows in order."""
+"""Find where a table keeps its time: in one column, or in several."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from tsforecast.data.reading import dates
-from tsforecast.data.reading.job import TEXT, Job, quoted, sample
-from tsforecast.data.reading.layout import UNNAMED, are_times, kind, unique
-from tsforecast.data.reading.times import full_years, to_times
-from tsforecast.support.errors import DataError, count, listing
+from tsforecast.data.reading.grid import Grid
+from tsforecast.data.reading.kinds import NUMBER, TIME, VALUES, WORDS, kind, mostly, shapes_of
+from tsforecast.data.reading.layout import UNNAMED
+from tsforecast.data.reading.limits import MANY_COLUMNS
+from tsforecast.support.arrays import spread
+from tsforecast.support.errors import DataError, listing, quoted
+from tsforecast.support.notes import note, quietly
+from tsforecast.support.text import TEXT, sample
+from tsforecast.time.parsing import TimeSpelling, to_times
+from tsforecast.time.parsing.cells import YEAR, days, is_season, words
+from tsforecast.time.parsing.names import MEANS_TIME, parts_named, time_name_rank
+from tsforecast.time.parsing.order import full_years
 
-_CLOCK = r"\d\d?:\d\d.*|\d\d?\.\d\d\.00|[012]\d\s-\s[012]\d"
+type Samples = dict[str, list[str]]  # some cells of each column
+type Parts = dict[str, str]  # the column that holds the "date", the "year", the "hour" and so on
+
+CLOCK = r"\d\d?:\d\d.*|\d\d?\.\d\d\.00|[012]\d\s-\s[012]\d"
 _ROUND_CLOCK = r"\d\d?(:\d[05].*|\.\d[05]\.00|\s-\s[012]\d)"
 _PACKED_CLOCK = r"0|(?:[01]?\d|2[0-4])?[0-5]?[05](?:00)?"
-_LIMITS = {"quarter": 4, "month": 12, "week": 53, "day": 31, "doy": 366, "hour": 24, "minute": 59}
-_COUNTERS = {"t", "step", "index"}
+_LARGEST = frozendict(quarter=4, month=12, week=53, day=31, doy=366, hour=24, minute=59)
+_COUNTERS = frozenset({"t", "step", "index"})
+_EXAMINED_COLUMNS = 10  # of a wide table's first columns, and as many of its likeliest: a time has at most 5 parts
+_EXAMINED_ROWS = 5  # show which columns of a wide table hold more than numbers
 
 
 def match_names(wanted: Sequence[str], names: Iterable[str], option: str) -> list[str]:
@@ -33,187 +44,159 @@ def match_names(wanted: Sequence[str], names: Iterable[str], option: str) -> lis
     return found
 
 
-def _mostly(cells: list[str], pattern: str | re.Pattern[str]) -> bool:
-    """Whether most of the cells fit, allowing for the labels and remarks that a short table may have many of."""
-    fitting = sum(bool(re.fullmatch(pattern, cell)) for cell in cells)
-    return 5 * fitting > len(cells) and 2 * fitting > sum(kind(cell) in "nt" for cell in cells)
-
-
-def unpivot(table: pd.DataFrame, job: Job) -> pd.DataFrame:
-    """Give each value its own row, if the header holds times, or the months, quarters or hours of each row's time."""
-    names = list(table.columns)
-    seasons = [name for name in names if dates.is_season(name)]
-    spread, label = [name for name in names if kind(name) in "nt"], "time"
-    typical = {name: kind(table[name].iloc[len(table) // 2]) for name in names}
-    has_dates = "t" in typical.values()
-    if spread and all(re.fullmatch(_CLOCK, name) for name in spread):
-        label, spread = "hour", spread if has_dates and len(spread) > 2 else []
-    elif has_dates and not are_times([name for name in spread if kind(name) == "t"]):
-        return table
-    elif [name.lstrip("0") for name in spread] == [str(month) for month in range(1, 13)]:
-        label = "month"
-    elif are_times(spread, least=2):
-        label = "year" if all(map(dates.YEAR.fullmatch, spread)) else "time"
-    else:
-        months = [name for name in seasons if dates.days(f"2000 {name}")[""].span == "month"]
-        label, spread = ("month", months) if len(months) == 12 else ("quarter", seasons if len(seasons) == 4 else [])
-    others = list(table.columns.drop(spread))
-    if not spread or (label in ("month", "quarter") and not any(_mostly(sample(table[n]), dates.YEAR) for n in others)):
-        return table
-
-    # Numbers to the right of the spread columns sum them up: annual means, seasons, totals.
-    summaries = [name for name in table.loc[:, spread[0] :].columns.drop(spread) if typical[name] != "w"]
-    left_out = f" Left out {listing(map(quoted, summaries))}." if summaries else ""
-    job.notes.append(
-        f"Stacked the {count(len(spread), 'column')} {quoted(spread[0])} to {quoted(spread[-1])} into 'value'; "
-        f"wide=False keeps them apart.{left_out}"
-    )
-    others = [name for name in others if name not in summaries]
-    is_remark = (table.ne("").sum(axis=1) == 1) & table.iloc[:, 0].map(kind).eq("w")
-    if is_remark.any() and not is_remark.all():
-        job.notes.append(f"Skipped rows without values: {listing(map(quoted, table.iloc[:, 0][is_remark]), most=3)}.")
-        table = table[~is_remark]
-    stacked = table[others].iloc[np.repeat(np.arange(len(table)), len(spread))]
-    label, value = unique([*others, label, "value"])[-2:]
-    labels, values = np.tile(spread, len(table)), table[spread].to_numpy().ravel()
-    return stacked.assign(**{label: pd.array(labels, dtype=TEXT), value: pd.array(values, dtype=TEXT)})
-
-
-def find_time(table: pd.DataFrame, wanted: Sequence[str], job: Job) -> tuple[list[str], pd.Series]:
+def find_time(table: Grid, wanted: Sequence[str], spelling: TimeSpelling) -> tuple[list[str], pd.Series]:
     """The columns that hold the time, and their cells joined into one text per row."""
-    wanted = match_names(wanted, table.columns, "time")
-    names = wanted or list(table.columns)
-    seen = {name: sample(table[name]) for name in names}
-    if len(wanted) == 1 or (wanted and job.date_format):
+    names = list(dict.fromkeys(match_names(wanted, table.names, "time")))
+    is_given = bool(names)
+    if len(names) == 1 or (is_given and spelling.date_format):
         return names, _join([table[name] for name in names]).rename(" ".join(names))
-    parts = _named_parts(seen)
-    dated = [name for name in names if _holds_dates(name, seen[name], job)]
-    dated.sort(key=lambda name: (len(set(seen[name])) == 1, -dates.time_name_rank(name)))
-    has_parts = "year" in parts and not parts.keys().isdisjoint({"quarter", "month", "week", "doy"})
-    if dated and not ("year" in parts and _is_aside(table, dated[0], parts)):
-        parts = {"date": dated[0]} | _clock_parts(table, dated[0], parts, seen, bool(wanted))
-        if not wanted and (twin := f"{dated[0]}.1") in dated and not table[twin].equals(table[dated[0]]):
-            raise DataError(
-                f"Tables with different {quoted(dated[0])} columns stand side by side. Pick one with time=."
-            )
-        if dated[1:] and not wanted:
-            job.notes.append(
-                f"Took the time from {quoted(dated[0])}, not {listing(map(quoted, dated[1:]))}; see time=."
-            )
-    elif has_parts:
-        finer = ["month", "day"] if {"month", "day"} <= parts.keys() else []
-        finer = finer or [next(part for part in ("doy", "week", "month", "quarter") if part in parts)]
-        clock = ["hour", "minute"] if finer[-1] in ("day", "doy") and "hour" in parts else []
-        parts = {part: parts[part] for part in ["year", *finer, *clock] if part in parts}
-    elif wanted:
-        parts = dict(zip(["year", "month", "day", "hour", "minute"], names, strict=False))
-    else:
-        parts = {"year": parts["year"]} if "year" in parts else _numbered_time(table, seen, job)
-    if wanted and set(parts.values()) != set(names):
+    frame = table.select(names or _candidates(table)).to_frame()
+    parts = _time_parts(frame, is_given, spelling)
+    used = list(parts.values())
+    if is_given and set(used) != set(names):
         raise DataError("time= takes one column, a date and a clock time, or the year, month, day, hour and minute.")
-    if len(parts) == 1:
-        return list(parts.values()), table[next(iter(parts.values()))]
-    if not wanted:
-        job.notes.append(f"Put the time together from {listing(map(quoted, parts.values()))}; see time=.")
-    return list(parts.values()), _assemble({part: table[name] for part, name in parts.items()}, job)
+    if len(used) == 1:
+        return used, frame[used[0]]
+    if not is_given:
+        note("time_from_parts", columns=used)
+    return used, _assemble({part: frame[name] for part, name in parts.items()}, spelling)
 
 
-def _is_aside(table: pd.DataFrame, date: str, parts: dict[str, str]) -> bool:
+def _candidates(table: Grid) -> Sequence[str]:
+    """The columns that could hold the time: all, or of very many the first and those that stand out."""
+    if len(table.names) <= MANY_COLUMNS:
+        return table.names
+    kinds = zip(*shapes_of(table.take_rows(spread(len(table), _EXAMINED_ROWS))), strict=True)
+    signs = {
+        name: (TIME in found, bool(parts_named(name)), time_name_rank(name), WORDS in found)
+        for name, found in zip(table.names, kinds, strict=True)
+    }
+    likeliest = sorted(signs, key=signs.__getitem__, reverse=True)[:_EXAMINED_COLUMNS]
+    return sorted({*table.names[:_EXAMINED_COLUMNS], *likeliest}, key=table.positions.__getitem__)
+
+
+def _time_parts(table: pd.DataFrame, is_given: bool, spelling: TimeSpelling) -> Parts:
+    """A column of dates, else named parts such as a year and a month, else numbers that run steadily."""
+    seen = {name: sample(column) for name, column in table.items()}
+    parts = _named_parts(seen)
+    dated = [name for name in seen if _holds_dates(name, seen[name], spelling)]
+    dated.sort(key=lambda name: (len(set(seen[name])) == 1, -time_name_rank(name)))
+    if dated and not ("year" in parts and _is_aside(table, dated[0], parts)):
+        date, *others = dated
+        if others and not is_given:
+            if (twin := f"{date}.1") in others and not table[twin].equals(table[date]):
+                raise DataError(
+                    f"Tables with different {quoted(date)} columns stand side by side. Pick one with time=."
+                )
+            note("time_column_chosen", column=date, others=others)
+        return {"date": date} | _clock_parts(table, date, parts, seen, is_given)
+    if "year" in parts and (within_year := [part for part in ("doy", "week", "month", "quarter") if part in parts]):
+        finer = ["month", "day"] if {"month", "day"} <= parts.keys() else within_year[:1]
+        clock = ["hour", "minute"] if finer[-1] in ("day", "doy") and "hour" in parts else []
+        return {part: parts[part] for part in ["year", *finer, *clock] if part in parts}
+    if is_given:
+        return dict(zip(["year", "month", "day", "hour", "minute"], seen, strict=False))
+    return {"year": parts["year"]} if "year" in parts else _numbered_time(table, seen)
+
+
+def _is_aside(table: pd.DataFrame, date: str, parts: Parts) -> bool:
     """Whether a date says less than the year and month beside it, as a day of release does."""
     calendar = [name for part, name in parts.items() if part not in ("hour", "minute")]
-    if dates.time_name_rank(date) == 2 or (len(calendar) == 1 and table[date].nunique() > 1):
+    if time_name_rank(date) == MEANS_TIME or (len(calendar) == 1 and table[date].nunique() > 1):
         return False
     return table[date].nunique() < len(table[calendar].drop_duplicates())
 
 
-def _holds_dates(name: str, cells: list[str], job: Job) -> bool:
-    """Text must look like dates. Plain numbers also need a name that says so, or the first place and a steady run."""
-    filled, cells = len(cells), [cell for cell in cells if kind(cell) in "nt" or job.date_format]
-    rank = dates.time_name_rank(name)
-    if 5 * len(cells) <= filled or _mostly(cells, _CLOCK):
+def _holds_dates(name: str, cells: list[str], spelling: TimeSpelling) -> bool:
+    """Text must look like dates. Plain numbers also need a name that says so."""
+    values = cells if spelling.date_format else [cell for cell in cells if kind(cell) in VALUES]
+    if 5 * len(values) <= len(cells) or mostly(values, CLOCK):
         return False
-    if job.date_format:
-        return 2 * to_times(pd.Series(cells, dtype=TEXT), job)[0].count() > len(cells)
-    if 3 * sum(kind(cell) == "t" for cell in cells) > len(cells):
-        return rank > 0 or not _mostly(cells, r"\d\d?[-/]\d\d?")
-    if not _mostly(cells, r"\d{5,19}([.,]\d+)?|\d{4}[.,]\d+|\d\d\.\d{4}") or not rank:
+    if spelling.date_format:
+        return 2 * _tried(values, name, spelling).count() > len(values)
+    rank = time_name_rank(name)
+    if 3 * sum(kind(cell) == TIME for cell in values) > len(values):
+        return rank > 0 or not mostly(values, r"\d\d?[-/]\d\d?")  # 10-14 is more likely an age.
+    if not rank or not mostly(values, r"\d{5,19}([.,]\d+)?|\d{4}[.,]\d+|\d\d\.\d{4}"):
         return False
-    times = to_times(pd.Series(cells, dtype=TEXT, name=name), Job())[0]
-    is_exact = rank == 2 or _mostly(cells, r"\d{6,}") or "dat" in name.lower()
-    return is_exact and times.dtype.kind == "M" and 2 * times.count() > len(cells) and not _is_fraction(name, cells)
+    times = _tried(values, name, TimeSpelling())
+    is_clear = rank == MEANS_TIME or mostly(values, r"\d{6,}") or "dat" in name.lower()
+    return is_clear and times.dtype.kind == "M" and 2 * times.count() > len(values) and not _is_fraction(name, values)
+
+
+def _tried(cells: list[str], name: str, spelling: TimeSpelling) -> pd.Series:
+    """A sample as times, with no notes: its column may turn out not to be the time."""
+    with quietly():
+        return to_times(pd.Series(cells, dtype=TEXT, name=name), spelling)[0]
 
 
 def _is_fraction(name: str, cells: list[str]) -> bool:
     """A "decimal date" accompanies the real year and month columns."""
-    return dates.time_name_rank(name) < 2 and _mostly(cells, r"\d{4}[.,]\d+")
+    return time_name_rank(name) < MEANS_TIME and mostly(cells, r"\d{4}[.,]\d+")
 
 
-def _named_parts(seen: dict[str, list[str]]) -> dict[str, str]:
+def _named_parts(seen: Samples) -> Parts:
     """Columns whose name and values make them a year, a month, a day and so on."""
-    parts: dict[str, str] = {}
+    parts: Parts = {}
     for name, cells in seen.items():
-        key = "".join(dates.words(re.sub(r"[(\[].*", "", name)))
-        numbers = [int(cell) for cell in cells if re.fullmatch(r"[0-9]{1,9}", cell)]
-        if 2 * sum(map(dates.is_season, cells)) > len(cells):
+        if 2 * sum(map(is_season, cells)) > len(cells):
             parts.setdefault("quarter" if re.search("[qQ]", cells[len(cells) // 2]) else "month", name)
             continue
-        for part, pattern in dates.PART_NAMES.items():
-            if part in parts or not re.fullmatch(pattern, key):
-                continue
-            if part == "year":
-                fits = _mostly(cells, r"[12]\d{3}|\d\d?")
-            else:
-                fits = _mostly(cells, r"\d+") and 2 * sum(number <= _LIMITS[part] for number in numbers) > len(numbers)
-            if part == "hour":
-                fits = fits or _mostly(cells, _CLOCK) or _mostly(cells, _PACKED_CLOCK)
-            if fits and not (key == "min" and "max" in map(str.lower, seen)):
-                parts[part] = name
-                break
-    years = [name for name in seen if (parts and UNNAMED.fullmatch(name)) or dates.time_name_rank(name)]
-    years = [name for name in years if name not in parts.values() and _mostly(seen[name], dates.YEAR)]
+        is_minimum = words(name)[:1] == ["min"] and "max" in map(str.lower, seen)
+        fitting = [part for part in parts_named(name) if part not in parts and _fits(part, cells)]
+        if fitting and not is_minimum:
+            parts[fitting[0]] = name
+    years = [name for name in seen if (parts and UNNAMED.fullmatch(name)) or time_name_rank(name)]
+    years = [name for name in years if name not in parts.values() and mostly(seen[name], YEAR)]
     return {"year": years[0]} | parts if years else parts
 
 
-def _clock_parts(
-    table: pd.DataFrame, date: str, parts: dict[str, str], seen: dict[str, list[str]], is_asked: bool
-) -> dict[str, str]:
+def _fits(part: str, cells: list[str]) -> bool:
+    if part == "year":
+        return mostly(cells, r"[12]\d{3}|\d\d?")
+    if part == "hour" and (mostly(cells, CLOCK) or mostly(cells, _PACKED_CLOCK)):
+        return True
+    numbers = [int(cell) for cell in cells if re.fullmatch(r"[0-9]{1,9}", cell)]
+    return mostly(cells, r"\d+") and 2 * sum(number <= _LARGEST[part] for number in numbers) > len(numbers)
+
+
+def _clock_parts(table: pd.DataFrame, date: str, parts: Parts, seen: Samples, is_given: bool) -> Parts:
     """The columns that give the time of day, where the dates have none and repeat."""
     names = list(seen)
     beside = names[names.index(date) + 1 :][:1]
-    hour = parts.get("hour") or next(
-        (name for name in beside if _mostly(seen[name], _CLOCK if is_asked else _ROUND_CLOCK)), None
-    )
-    if hour is None or any(":" in cell for cell in seen[date] if kind(cell) == "t"):
+    clocks = [name for name in beside if mostly(seen[name], CLOCK if is_given else _ROUND_CLOCK)]
+    hour = parts.get("hour") or next(iter(clocks), None)
+    if hour is None or any(":" in cell for cell in seen[date] if kind(cell) == TIME):
         return {}
-    is_number = not _mostly(seen[hour], _CLOCK)
-    is_duration = is_number and dates.time_name_rank(hour) == 2 and not _mostly(seen[hour], _PACKED_CLOCK)
-    if not is_asked and (is_duration or table[date].is_unique):
+    is_number = not mostly(seen[hour], CLOCK)
+    is_duration = is_number and time_name_rank(hour) == MEANS_TIME and not mostly(seen[hour], _PACKED_CLOCK)
+    if not is_given and (is_duration or table[date].is_unique):
         return {}
     return {"hour": hour} | ({"minute": parts["minute"]} if "minute" in parts and is_number else {})
 
 
-def _numbered_time(table: pd.DataFrame, seen: dict[str, list[str]], job: Job) -> dict[str, str]:
+def _numbered_time(table: pd.DataFrame, seen: Samples) -> Parts:
     """With no dates and no telling names: numbers that run steadily as years, compact dates or steps do."""
     names = list(seen)
     for place, name in enumerate(names):
-        cells = [cell for cell in seen[name] if kind(cell) == "n"]
-        is_named = dates.time_name_rank(name) > 0 or name.lower() in _COUNTERS
-        if not (is_named or place == 0 or UNNAMED.fullmatch(name)) or not _mostly(cells, r"\d+([.,]\d+)?"):
+        cells = [cell for cell in seen[name] if kind(cell) == NUMBER]
+        is_named = time_name_rank(name) > 0 or name.lower() in _COUNTERS
+        if not (is_named or place == 0 or UNNAMED.fullmatch(name)) or not mostly(cells, r"\d+([.,]\d+)?"):
             continue
-        times = to_times(pd.Series(cells, dtype=TEXT, name=name), Job())[0].dropna()
+        times = _tried(cells, name, TimeSpelling()).dropna()
         is_steady = len(set(cells)) > 1 and (times.is_monotonic_increasing or times.is_monotonic_decreasing)
-        is_year = _mostly(cells, dates.YEAR)
+        is_year = mostly(cells, YEAR)
         if is_year and UNNAMED.fullmatch(name) and (is_steady or len(set(cells)) == 1):
             parts = _unnamed_parts(table[names[place : place + 5]], seen)
             if is_steady or len(parts) > 1:
                 return parts
-        is_dated = is_year or (times.dtype.kind == "M" and not _mostly(cells, r"\d{5}([.,]\d+)?"))
+        is_dated = is_year or (times.dtype.kind == "M" and not mostly(cells, r"\d{5}([.,]\d+)?"))
         if not (is_named or UNNAMED.fullmatch(name)):  # Sales and populations rise too, but not by equal steps.
             steps = pd.to_numeric(table[name].iloc[:100], errors="coerce").astype(float).drop_duplicates().diff().abs()
             is_dated = is_dated and (steps == steps.min()).mean() > 0.5
         counts_steps = times.dtype.kind == "i" and len(times) > 0 and times.max() - times.min() < 2 * len(table)
         if 2 * len(times) > len(cells) and ((is_steady and is_dated) or (is_named and (is_year or counts_steps))):
-            job.notes.append(f"Took the numbers in {quoted(name)} as the time; time= picks another column.")
+            note("time_from_numbers", column=name)
             return {"date": name}
     raise DataError(
         f"No column of times was found among {listing(map(quoted, names), most=10)}. "
@@ -221,26 +204,28 @@ def _numbered_time(table: pd.DataFrame, seen: dict[str, list[str]], job: Job) ->
     )
 
 
-def _unnamed_parts(table: pd.DataFrame, seen: dict[str, list[str]]) -> dict[str, str]:
+def _unnamed_parts(table: pd.DataFrame, seen: Samples) -> Parts:
     """A year and as many of the columns after it as it takes to tell the rows apart."""
     parts = {"year": table.columns[0]}
     for name, part in zip(table.columns[1:], ["month", "day", "hour", "minute"], strict=False):
-        if not table[list(parts.values())].duplicated().any() or not _mostly(seen[name], r"\d{1,3}"):
+        if not table[list(parts.values())].duplicated().any() or not mostly(seen[name], r"\d{1,3}"):
             break
         largest = pd.to_numeric(table[name], errors="coerce").astype(float).max()
-        if part == "month" and (largest > 12 or (largest == 4 and table.iloc[:, 0].nunique() > 2)):
-            return parts | {"quarter" if largest == 4 else "week" if largest <= 53 else "doy": name}
+        if part == "month" and largest == _LARGEST["quarter"] and table.iloc[:, 0].nunique() > 2:
+            return parts | {"quarter": name}
+        if part == "month" and largest > _LARGEST["month"]:
+            return parts | {"week" if largest <= _LARGEST["week"] else "doy": name}
         parts[part] = name
     return parts
 
 
-def _assemble(parts: dict[str, pd.Series], job: Job) -> pd.Series:
+def _assemble(parts: dict[str, pd.Series], spelling: TimeSpelling) -> pd.Series:
     """Spell the parts as one text that the rules for a single column understand."""
     if "year" in parts:  # Spreadsheets name the year only in its first row.
         year = parts["year"] = parts["year"].mask(parts["year"] == "").ffill().fillna("")
         if short := [text for text in year.unique() if re.fullmatch("[0-9]{1,2}", text)]:
-            full = full_years(np.array(short, dtype=int), job)
-            job.notes.append(f"Read the years in {quoted(year.name)} as {full.min()} to {full.max()}; see century=.")
+            full = full_years(np.array(short, dtype=int), spelling.century)
+            note("century_inferred", column=year.name, first=int(full.min()), last=int(full.max()))
             parts["year"] = year.replace(short, [str(number) for number in full])
     if "month" in parts and "year" in parts:
         _check_calendar_year(parts["month"][parts["year"] == parts["year"].iloc[len(parts["year"]) // 2]])
@@ -250,13 +235,14 @@ def _assemble(parts: dict[str, pd.Series], job: Job) -> pd.Series:
     if "hour" in parts:
         parts["hour"] = _clock_text(parts["hour"], parts.pop("minute", None))
     is_complete = np.all([(part != "").to_numpy(dtype=bool) for part in parts.values()], axis=0)
-    name = parts["date"].name if "date" in parts else "time" if "hour" in parts else "date"
+    new_name = "time" if "hour" in parts else "date"
+    name = parts["date"].name if "date" in parts else new_name
     return _join(list(parts.values())).where(is_complete, "").rename(name)
 
 
 def _check_calendar_year(months: pd.Series) -> None:
     """Refuse a year that runs from, say, April to March: nothing tells whether it is named for its start or its end."""
-    numbers = [day.month for text in months.unique() if (day := dates.days(f"2000 {text}").get(""))]
+    numbers = [day.month for text in months.unique() if (day := days(f"2000 {text}").get(""))]
     if len(numbers) == 12 and numbers[0] != 1 and (np.diff(numbers) % 12 == 1).all():
         raise DataError(
             f"The years start in month {numbers[0]}, so they seem to be fiscal years. "
@@ -266,7 +252,7 @@ def _check_calendar_year(months: pd.Series) -> None:
 
 def _clock_text(hour: pd.Series, minute: pd.Series | None) -> pd.Series:
     """Hours, ranges of hours and packed times such as 930, all spelled with a colon."""
-    hour = hour.str.replace(r"^(\d\d?(?::\d\d)?)[ \xa0]?-[ \xa0]?\d.*", r"\1", regex=True)
+    hour = hour.str.replace(r"^(\d\d?(?::\d\d)?)[ \xa0]?[-–][ \xa0]?\d.*", r"\1", regex=True)
     if minute is not None:
         return hour + ":" + minute.str.zfill(2)
     if (width := hour[hour.str.isdigit()].str.len().to_numpy(dtype=int).max(initial=0)) > 2:
@@ -279,36 +265,3 @@ def _join(columns: list[pd.Series]) -> pd.Series:
     for column in columns[1:]:
         text = text + " " + column
     return text
-
-
-def oldest_first(frame: pd.DataFrame) -> pd.DataFrame:
-    """Sort by the first column. Rows with the same time, as at a clock change, keep their true order."""
-    if not frame.iloc[:, 0].is_monotonic_increasing:
-        ranks = _ranks(frame.iloc[:, 0])
-        if np.count_nonzero(ranks[1:] < ranks[:-1]) > np.count_nonzero(ranks[1:] > ranks[:-1]):
-            frame, ranks = frame.iloc[::-1], ranks[::-1]
-        if not _only_clocks_go_back(frame.iloc[:, 0]):
-            order = np.argsort(ranks, kind="stable")
-            return pd.DataFrame({name: column.array.take(order) for name, column in frame.items()}, copy=False)
-    return frame.reset_index(drop=True)
-
-
-def _ranks(times: pd.Series) -> np.ndarray:
-    """A panel has few distinct times, and NumPy sorts small integers in linear time."""
-    encoded = pa.array(times).dictionary_encode()
-    ranks = encoded.dictionary.to_numpy().argsort().argsort()
-    return ranks.astype(np.min_scalar_type(len(ranks)))[encoded.indices.to_numpy()]
-
-
-def _only_clocks_go_back(times: pd.Series) -> bool:
-    """Whether the rows are in order but for an hour of some nights that runs twice."""
-    if not pd.api.types.is_datetime64_dtype(times):
-        return False
-    values = times.to_numpy()
-    if (np.diff(values[:10_000]) <= -np.timedelta64(1, "h")).any():  # Spares a long panel the full test.
-        return False
-    lag = np.maximum.accumulate(values) - values
-    behind = lag > np.timedelta64(0, "s")
-    if lag.max() >= np.timedelta64(1, "h") or np.ptp(values) < np.timedelta64(2, "h"):
-        return False
-    return bool(times[behind].dt.hour.isin([23, 0, 1, 2, 3]).all() and times.duplicated()[behind].all())

@@ -1,6 +1,5 @@
-"""Turn a column into times of a type that the axis takes."""
+"""Turn a column into times of a type that the axis takes. Text and compact numbers are read by `time.parsing`."""
 
-import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -8,17 +7,14 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from tsforecast.support.arrays import spread
 from tsforecast.support.errors import DataError
 from tsforecast.support.notes import note
 from tsforecast.time.axis import Encoding
-lazy from tsforecast.data.reading import parse_times
+lazy from tsforecast.time.parsing import are_dates, compact_dates, parse_times
 
-_DATE_TEXT = re.compile(
-    r"\d{4}[-/ ]?[QWM]\d|\d{4}[-/.]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?/\d{4}|Q[1-4][- ]\d\d"
-    r"|(\d+[- ])?(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*[-. ]+\d|\d{4}[- ][a-z]{3,9}$",
-    re.IGNORECASE,
-)
-_LARGEST_NUMBER = 2**61
+_LARGEST_NUMBER = 2**61  # the difference of any two steps still fits in 64 bits
+_SAMPLED_CELLS = 20  # enough that a stray text or two among dates is outvoted
 
 
 def as_times(column: Any, name: Hashable, numbered: bool = False) -> Any:
@@ -38,7 +34,6 @@ def as_times(column: Any, name: Hashable, numbered: bool = False) -> Any:
         return _numbered_times(column, name, numbered)
     if types.infer_dtype(column) in ("date", "datetime", "datetime64"):
         return _object_times(column)
-
     return as_times(parse_times(column.rename(name)), name, numbered)
 
 
@@ -55,12 +50,14 @@ def is_time_type(column: Any) -> bool:
 
 
 def looks_like_dates(column: pd.Series | pd.Index) -> bool:
+    """Whether a column of text or objects holds dates."""
     if types.is_numeric_dtype(column):
         return False
-    first = next(iter(column.array[:100].dropna()), None)
-    if isinstance(first, str):
-        return bool(_DATE_TEXT.match(first.strip()))
-    return hasattr(first, "toordinal") or isinstance(first, pd.Period)
+    cells = column.array.take(spread(len(column), _SAMPLED_CELLS)).dropna().tolist()
+    if cells and (hasattr(cells[0], "toordinal") or isinstance(cells[0], pd.Period)):
+        return True
+    texts = [cell.strip() for cell in cells if isinstance(cell, str) and cell.strip()]
+    return bool(texts) and are_dates(texts)
 
 
 def _object_times(column: pd.Series) -> Any:
@@ -76,10 +73,8 @@ def _numbered_times(column: pd.Series, name: Hashable, numbered: bool) -> Any:
     present = numbers[~np.isnan(numbers)]
     if len(odd := present[(present != np.round(present)) | (np.abs(present) > _LARGEST_NUMBER)]):
         raise DataError(f"The time column {name!r} holds {odd[0]}. Times must be dates or whole numbers.")
-    for pattern, low, high in (("%Y%m", 180001, 220012), ("%Y%m%d", 18000101, 22001231)):
-        if not numbered and len(present) and low <= present.min() and present.max() <= high:
-            dates = pd.to_datetime(column.astype("Int64").astype("string"), format=pattern, errors="coerce")
-            if dates.count() == len(present):  # as plain numbers, each new year would look like a long gap
-                note("numbers_are_dates", column=name)
-                return dates.array
+    # As plain numbers, each new year would look like a long gap.
+    if not numbered and (dates := compact_dates(numbers)) is not None:
+        note("numbers_are_dates", column=name)
+        return pd.array(dates)
     return column.to_numpy(np.int64) if len(present) == len(numbers) and column.dtype.kind != "f" else numbers

@@ -9,10 +9,10 @@ from typing import Any
 lazy import pandas as pd
 
 from tsforecast.support.errors import naming
-from tsforecast.support.wording import data, drivers, evaluation, models, times
+from tsforecast.support.wording import data, drivers, evaluation, files, models, times
 
 WORDINGS: frozendict[str, Any] = (
-    data.WORDINGS | times.WORDINGS | drivers.WORDINGS | models.WORDINGS | evaluation.WORDINGS
+    files.WORDINGS | data.WORDINGS | times.WORDINGS | drivers.WORDINGS | models.WORDINGS | evaluation.WORDINGS
 )
 
 

@@ -1,4 +1,4 @@
-"""What one cell or column name says about time, before the rest of its column settles what is ambiguous."""
+"""What one cell says about time, before the rest of its column settles what is ambiguous."""
 
 import datetime as dt
 import math
@@ -7,15 +7,26 @@ import unicodedata
 from typing import NamedTuple
 
 YEAR = re.compile(r"1[0-9]{3}|2[01][0-9]{2}")
+SPLIT_YEAR = re.compile(r"(?:FY ?)?(\d{4}) ?[-/–] ?(\d\d|\d{4})")  # 2023/24
 DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d\d")
 # These patterns also run in Arrow's regex engine, which has no look-around.
-RESPELLINGS = {
-    r"^(\d{8}|\d{4}-\d\d-\d\d)[T: _]?(\d\d)((?:\d\d){0,2}Z?)$": r"\1 \2:\3",  # 20240130T2300
-    r"(\d{4} \d\d?)\.(\d\d(?:\.\d\d)?)$": r"\1:\2",  # 30.1.2024 23.00
-    r" ?\[.*\]$|JJ00$": "",  # A footnote, a zone's name, or the Dutch code for a whole year.
-}
+ODD_SPACES = "[\xa0\u2007\u2009\u202f]"  # no-break and thin
+RESPELLINGS = frozendict(
+    {
+        r"^(\d{8}|\d{4}-\d\d-\d\d)[T: _]?(\d\d)((?:\d\d){0,2}Z?)$": r"\1 \2:\3",  # 20240130T2300
+        r"(\d{4} \d\d?)\.(\d\d(?:\.\d\d)?)$": r"\1:\2",  # 30.1.2024 23.00
+        r" ?\[.*\]$|JJ00$": "",  # A footnote, a zone's name, or the Dutch code for a whole year.
+    }
+)
 RANGE_END = r"(?:\s+(?:-|–|to|bis)\s+(?:.*\d[-/.:]\d.*|.+\d{4}.*|\d{4}.*)|/\d{4}-\d\d-\d\d.*)$"
 DATE_AND_CLOCK = r"^(?P<date>.*?)(?:(?:^|[T\s,_]+)(?P<clock>\d{1,2}(?::.*|[- ]?[AaPp][Mm])))?$"
+_REWRITES = [(re.compile(old), new) for old, new in {ODD_SPACES: " ", RANGE_END: "", **RESPELLINGS}.items()]
+_DATE_AND_CLOCK = re.compile(DATE_AND_CLOCK)
+_CLOCK_RANGE = re.compile(
+    r"(?P<start>\d\d?:\d\d(?P<seconds>:\d\d)?(?P<half> ?[ap]m)?)[-–]"
+    r"(?P<end>\d\d?:\d\d(?(seconds):\d\d|(?::\d\d)?)(?(half) ?[ap]m))(?P<zone>(?! ?[ap]m)(?:[^:\d].*)?)",
+    re.IGNORECASE,
+)
 _CLOCK = re.compile(
     r"(?P<hour>\d\d?):?(?:(?P<minute>[0-5]\d)(?:[:.]?(?P<second>[0-5]\d(?:[.,]\d+)?))?)?(?:\s|-(?=[ap]))?"
     r"(?:(?P<half>[ap])\.?m\.?)?\s*"
@@ -54,20 +65,14 @@ _FILLER = re.compile(
     r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|mo|di|mi|do|fr|sa|so|mittwoch|\w+s?tag"
     r"|st|nd|rd|th|er|of|de|fy|[年月日]"
 )
-PART_NAMES = {
-    "year": "year|yr|yyyy|yy|jahr|jaar|annee|an|ano|anno|ar",
-    "quarter": "quarter|qtr|quartal|trimestre|kwartaal",
-    "month": "month|mon|mo|mm|mn|monat|maand|mois|mes|mese",
-    "week": "week|wk|weeknumber|isoweek|kw|woche|semaine|semana",
-    "day": "day|dy|dd|da|dayofmonth|tag|dag|jour|dia|giorno",
-    "doy": "doy|dayofyear",
-    "hour": "hour|hr|hh|he|hourending|stunde|uur|heure|hora|ora|time|hhmm|zeit|uhrzeit|tijd",
-    "minute": "minute|min|mi|mn|mm",
-}
-_TIME_NAME = re.compile(
-    "date|datetime|timestamp|ds|period|datum|fecha|data|zeitraum|periode|yyyymm(dd)?|unix|epoch|"
-    "year|(year)?(quarter|month|week)|day|time|jahr|jaar|annee|ano|anno|monat|mois|tag|zeit"
-)
+_WORDS = re.compile(r"[0-9]+|[^\W\d_]+")
+_HAS_DIGIT = re.compile(r"\d")
+_YEARLESS_OR_SPLIT = re.compile(r"\d\d? ?[-/] ?\d\d?|\d{4}[-/]\d{2,4}")  # 1-02, 2023/24
+# Numbers and codes that could spell a date, but need a column's name to say that they do: 2020, 3.1415, S1-01.
+_NUMBER_OR_CODE = re.compile(r"\d+|\d{1,3}[.,]\d+|[^\W\dQq]\d\d?[\W_]\d\d")
+_LONGEST_TIME = 100  # characters: a range of two dates written out in full is shorter
+_LARGEST_OFFSET = 12 * 3600  # seconds behind UTC
+_DAY = 24 * 3600
 
 
 class Day(NamedTuple):
@@ -83,28 +88,37 @@ def words(text: str) -> list[str]:
     """Runs of digits and of letters, in lower case and without accents."""
     if not text.isascii():
         text = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
-    return re.findall(r"[0-9]+|[^\W\d_]+", text.lower())
-
-
-def time_name_rank(name: str) -> int:
-    """2 for a name that means time and nothing else, 1 for one that mentions it, otherwise 0."""
-    parts = words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    if _TIME_NAME.fullmatch("".join(parts)):
-        return 2
-    return int(any(_TIME_NAME.fullmatch(part) and part != "data" for part in parts))
+    return _WORDS.findall(text.lower())
 
 
 def looks_like_time(text: str) -> bool:
-    if len(text) > 100:
+    """Whether a cell could be a date, a clock time, or a range of either."""
+    if (parts := _date_and_clock(text)) is None:
         return False
-    for pattern, replacement in {RANGE_END: "", **RESPELLINGS}.items():
-        text = re.sub(pattern, replacement, text)
-    match = re.match(DATE_AND_CLOCK, text)
-    if not match or math.isnan(clock(match["clock"] or "")[0]):
-        return False
-    if not match["date"]:
-        return bool(match["clock"])
-    return bool(re.fullmatch(r"\d\d? ?[-/] ?\d\d?|\d{4}[-/]\d{2,4}", match["date"]) or days(match["date"]))
+    date, time = parts
+    if not date:
+        return bool(time)
+    return bool(_YEARLESS_OR_SPLIT.fullmatch(date) or days(date))
+
+
+def are_dates(texts: list[str]) -> bool:
+    """Whether most cells name a day, week, month or quarter, whatever their column is called."""
+    parts = [_date_and_clock(text) for text in texts if not _NUMBER_OR_CODE.fullmatch(text)]
+    dated = [date for date, _ in filter(None, parts) if days(date) or SPLIT_YEAR.fullmatch(date)]
+    return 2 * len(dated) > len(texts)
+
+
+def _date_and_clock(text: str) -> tuple[str, str] | None:
+    """What would be a cell's date, and its clock time. Either may be empty. None if the clock time is impossible."""
+    if len(text) > _LONGEST_TIME or not _HAS_DIGIT.search(text):
+        return None
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    if not (match := _DATE_AND_CLOCK.match(text)):
+        return None
+    if (time := match["clock"] or "") and math.isnan(clock(_range_start(time))[0]):
+        return None
+    return match["date"], time
 
 
 def is_season(text: str) -> bool:
@@ -115,7 +129,7 @@ def is_season(text: str) -> bool:
 
 def days(text: str) -> dict[str, Day]:
     """Every reading of a date, keyed by field order ("dmy", "mdy", "ymd"), or by "" where order is no question."""
-    tokens = [word for word in words(text[:100]) if word.isdigit() or not _FILLER.fullmatch(word)]
+    tokens = [word for word in words(text[:_LONGEST_TIME]) if word.isdigit() or not _FILLER.fullmatch(word)]
     digits = [token for token in tokens if token.isdigit()]
     names = [token for token in tokens if not token.isdigit()]
     if len(names) > 1 or not digits or not text[0].isalnum():
@@ -157,6 +171,8 @@ def _numbered_span(tokens: list[str], digits: list[str], span: str) -> dict[str,
         return _valid({"": (year, "1", "1")}, "year")
     if months := {"month": 1, "quarter": 3, "half": 6}.get(span):
         return _valid({"": (year, str((int(number) - 1) * months + 1), "1")}, span)
+    if len(year) != 4:
+        return {}
     try:
         if span == "week":
             day = dt.date.fromisocalendar(int(year), int(number), 1)
@@ -164,11 +180,7 @@ def _numbered_span(tokens: list[str], digits: list[str], span: str) -> dict[str,
             day = dt.date(int(year), 1, 1) + dt.timedelta(int(number) - 1)
     except ValueError, OverflowError:
         return {}
-    return (
-        {"": Day(day.year, day.month, day.day, span)}
-        if len(year) == 4 and (span == "week" or day.year == int(year))
-        else {}
-    )
+    return {"": Day(day.year, day.month, day.day, span)} if span == "week" or day.year == int(year) else {}
 
 
 def _valid(fields: dict[str, tuple[str, str, str]], span: str) -> dict[str, Day]:
@@ -195,4 +207,33 @@ def clock(text: str) -> tuple[float, float]:
     offset = 0 if match["utc"] else math.nan
     if match["sign"]:
         offset = (3600 * int(match["hours"]) + 60 * int(match["minutes"] or 0)) * int(match["sign"] + "1")
-    return seconds if seconds <= 86_400 else math.nan, offset
+    return seconds if seconds <= _DAY else math.nan, offset
+
+
+def starts_of_ranges(clocks: list[str]) -> list[str]:
+    """A column's distinct clock times, with ranges cut down to their start.
+
+    00:00-01:00 is an hour's range, or midnight in the Azores. Ranges differ from offsets in that their end moves
+    with their start: they are equally long, or each ends before the next begins.
+
+    >>> starts_of_ranges(["00:00-01:00", "01:00-02:00"])
+    ['00:00', '01:00']
+    >>> starts_of_ranges(["00:00-01:00", "01:00-01:00"])
+    ['00:00-01:00', '01:00-01:00']
+    """
+    matches = [match for text in clocks if (match := _CLOCK_RANGE.fullmatch(text))]
+    spans = sorted({(clock(match["start"])[0], clock(match["end"])[0]) for match in matches})
+    if not spans:
+        return clocks
+    lengths = [(end - start) % _DAY for start, end in spans]
+    next_starts = [start for start, _ in spans[1:]] + [spans[0][0] + _DAY]
+    room = [after - start for (start, _), after in zip(spans, next_starts, strict=True)]
+    in_turn = [0 < length <= most for length, most in zip(lengths, room, strict=True)]
+    ends_move = len(spans) > 1 and (len(set(lengths)) == 1 or 2 * sum(in_turn) > len(spans))
+    no_offsets = [math.isnan(clock(match[0])[0]) or clock(match["end"])[0] > _LARGEST_OFFSET for match in matches]
+    return list(map(_range_start, clocks)) if ends_move or 2 * sum(no_offsets) > len(matches) else clocks
+
+
+def _range_start(text: str) -> str:
+    match = _CLOCK_RANGE.fullmatch(text)
+    return match["start"] + match["zone"] if match else text
