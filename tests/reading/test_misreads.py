@@ -102,3 +102,7 @@ def test_a_meter_with_a_column_for_each_range():
     wide = pd.DataFrame([range(96), range(96, 192)], pd.Index(["30/01/2024", "31/01/2024"], name="day"), names)
     frame = read(io.BytesIO(wide.to_csv(sep=";").encode()))
     assert frame.to_dict("list") == {"day": list(times), "value": list(range(192))}
+
+
+def test_an_accent_stored_apart_from_its_letter_makes_no_second_label():
+    assert set(table(DAYS.date, ["Orl\xe9ans", "Orle\u0301ans"])["v"]) == {"Orl\xe9ans"}

@@ -144,7 +144,7 @@ class Forecasting(Timing):
         return frame, source.read_future(self.future, roles["time"]) if self.future else None, roles | arguments
 
 
-Output = Annotated[str | None, plain("FILE", "Save the table as CSV or .parquet.", "--output", "-o")]
+Output = Annotated[str | None, plain("FILE", "Save the table as CSV, .xlsx or .parquet.", "--output", "-o")]
 Plot = Annotated[str | None, plain("FILE", "Save a chart as .png, .svg or .pdf.")]
 
 

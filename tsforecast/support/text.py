@@ -1,5 +1,7 @@
 """Columns of text cells, as a file holds them: stripped, and with "" for an empty one."""
 
+import unicodedata
+
 import pandas as pd
 
 TEXT = pd.StringDtype("pyarrow")
@@ -10,6 +12,11 @@ def as_cells(column: pd.Series) -> pd.Series:
     """Typed values as the text that a CSV file would hold."""
     text = column.astype(TEXT).fillna("").str.strip()
     return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
+
+
+def composed(text: str) -> str:
+    """With each accent joined to its letter. Macs may store them apart, which would split a series in two."""
+    return unicodedata.normalize("NFC", text)
 
 
 def sample(column: pd.Series) -> list[str]:

@@ -19,6 +19,7 @@ from tsforecast.data.reading.kinds import VALUES, kind
 from tsforecast.data.reading.limits import HEAD_ROWS, MAX_CELLS, MAX_COLUMNS, check_size
 from tsforecast.support.errors import DataError, quoted
 from tsforecast.support.notes import note
+from tsforecast.support.text import composed
 
 # Text tables are split at runs of blanks. Runs of two or more let a name or a time hold a single blank.
 _BLANK_SEPARATED = frozendict({"  ": re.compile(r'"[^"]*"|\S+(?: \S+)*'), " ": re.compile(r'"[^"]*"|\S+')})
@@ -34,7 +35,7 @@ _BLOCK_BYTES = 2**24  # Arrow needs a whole row in a block: this holds the most 
 def text_cells(data: bytes, sep: str | None, encoding: str | None) -> tuple[Grid, str]:
     """The cells of a delimited file, and its separator (" " for runs of blanks)."""
     if encoding or not data.isascii() or b"\0" in data:
-        data = _decode(data, encoding).removeprefix("\ufeff").encode(errors="replace")
+        data = composed(_decode(data, encoding).removeprefix("\ufeff")).encode(errors="replace")
     if re.match(rb'\s*(<[!?a-zA-Z]|[{\[]\s*["{\[])', data) and not re.match(rb"<\w+>[,;\t]", data):
         raise DataError("The file holds HTML, XML or JSON, not a table. Download or save it as CSV, Excel or Parquet.")
     if hint := re.match(rb'"?sep=([ !#-~\t])"?(?=[\r\n])', data):

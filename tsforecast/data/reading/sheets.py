@@ -14,6 +14,7 @@ from tsforecast.data.reading.limits import HEAD_ROWS, MAX_BYTES, check_size
 from tsforecast.data.reading.numbers import AMBIGUOUS
 from tsforecast.support.errors import DataError, listing, quoted
 from tsforecast.support.notes import note
+from tsforecast.support.text import composed
 
 type Rows = list[list[Any]]
 type Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of the first cell, and of the last
@@ -143,4 +144,4 @@ def _as_text(cell: Any) -> str:
         return text + "0" if AMBIGUOUS.fullmatch(text) else text  # A stored 1.234 must not pass for 1,234.
     if isinstance(cell, dt.timedelta) and dt.timedelta() <= cell <= dt.timedelta(days=1):
         return "24:00:00" if cell.days else str((_EPOCH + cell).time())
-    return str(cell).strip()
+    return composed(str(cell).strip())

@@ -13,7 +13,7 @@ from tsforecast.data.reading.limits import MANY_COLUMNS
 from tsforecast.support.arrays import spread
 from tsforecast.support.errors import DataError, listing, quoted
 from tsforecast.support.notes import note, quietly
-from tsforecast.support.text import TEXT, sample
+from tsforecast.support.text import TEXT, composed, sample
 from tsforecast.time.parsing import TimeSpelling, to_times
 from tsforecast.time.parsing.cells import YEAR, days, is_season, words
 from tsforecast.time.parsing.names import MEANS_TIME, parts_named, time_name_rank
@@ -35,7 +35,8 @@ def match_names(wanted: Sequence[str], names: Iterable[str], option: str) -> lis
     """The table's spelling of each wanted name, whatever its case. What is no name may be several, with commas."""
     names, found = list(names), []
     for name in wanted:
-        alike = [name] if name in names else [other for other in names if other.casefold() == name.strip().casefold()]
+        folded = composed(name).strip().casefold()
+        alike = [name] if name in names else [other for other in names if other.casefold() == folded]
         if not alike and "," in name:
             alike = match_names(name.split(","), names, option)
         elif len(alike) != 1:
