@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 from samples import monthly_panel, weather
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.pipeline import make_pipeline
@@ -24,3 +25,13 @@ def test_a_pipeline_carries_on_from_its_history_and_never_sees_its_own_row():
     changed = data.copy()
     changed.loc[170:, ["temp_max", "wind"]] = 99.0
     np.testing.assert_array_equal(pipeline[0].transform(changed)[:171], pipeline[0].transform(data)[:171])
+
+
+def test_calendar_and_fourier_terms_are_those_of_the_row_itself():
+    X, _ = tsf.Window(1, dates=["weekday", "day", "month"], fourier={10: 2}).table(weather()[:400], target="wind")
+    for name, field in (("weekday", X.index.day_of_week), ("day", X.index.day), ("month", X.index.month)):
+        np.testing.assert_array_equal(X.filter(regex=rf"^{name}_\d"), pd.get_dummies(field))
+    # The phase of a plain period is a convention, but each row must be a tenth of a turn after the one before.
+    for harmonic in (1, 2):
+        waves = (X[f"cos_10_{harmonic}"] + 1j * X[f"sin_10_{harmonic}"]).to_numpy()
+        np.testing.assert_allclose(waves[1:] / waves[:-1], np.exp(2j * np.pi * harmonic / 10))

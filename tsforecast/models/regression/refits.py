@@ -14,7 +14,7 @@ from tsforecast.models.regression.plan import MOST_WINDOWS, Plan
 from tsforecast.models.regressors.linear import Linear, solve, sums_of_products
 from tsforecast.support.arrays import Floats, Ints
 
-_MOST_CELLS = 10_000_000
+_MOST_CELLS = 10_000_000  # of the sums of all fits, which are held at once
 
 
 class _RowWise(NamedTuple):
@@ -29,10 +29,8 @@ class _RowWise(NamedTuple):
 
 def applies(estimator: Any, panel: Panel) -> bool:
     """Only plain least squares, and only where no fit learns a scale or a season of its own."""
-
-    is_plain = (
-        type(estimator) in (Linear, LinearRegression) and estimator.get_params() == type(estimator)().get_params()
-    )
+    is_least_squares = type(estimator) is Linear or type(estimator) is LinearRegression
+    is_plain = is_least_squares and estimator.get_params() == type(estimator)().get_params()
     return is_plain and not (panel.has_gaps or panel.has_covariates)
 
 
@@ -45,7 +43,9 @@ def forecast(
     if len(first) != len(last) or first.lengths.min() < shortest:
         return None
     earliest, plan = plan_for(first), plan_for(last)
-    if plan.tempered or len(plan.steps) > 1 or (earliest.steps, earliest.least) != (plan.steps, plan.least):
+    if plan.tempered or len(plan.steps) > 1 or earliest.steps != plan.steps:
+        return None
+    if earliest.least_history != plan.least_history:
         return None
     steps = plan.steps[0]
     names = plan.design.names(panel, steps)
@@ -54,12 +54,13 @@ def forecast(
         return None
     if not len(training := plan.training_rows(last)):
         return None
-    X, Y, origin = plan.table(last, training, steps)
-    edges = np.append(0, np.searchsorted(origin + steps[-1], ticks, "right"))
-    if edges[1] < 2 * len(names):
+    X, Y, training, *_ = plan.table(last, training, steps)
+    edges = np.append(0, np.searchsorted(training.origin + steps[-1], ticks, "right"))
+    if edges[1] < 2 * len(names):  # a nearly singular fit depends on how its sums were gathered
         return None
     offset = np.append(X[0], Y[0])
     sums = np.array(list(accumulate(sums_of_products(X[a:b], Y[a:b], offset) for a, b in pairwise(edges))))
     coef, intercept = solve(sums, offset)
-    result = paths.forecast(plan, [Learner(_RowWise(coef[fit_of_row], intercept[fit_of_row]), names)], rows, horizon)
+    learner = Learner(_RowWise(coef[fit_of_row], intercept[fit_of_row]), names)
+    result = paths.forecast_whole(plan, [learner], rows, horizon)
     return None if np.isnan(result).any() else result

@@ -44,11 +44,12 @@ class Abilities:
             or any(_LOSS_SETTING.fullmatch(name) and _is_positive_loss(value) for name, value in settings)
             or any(map(_transforms_target_by_function, parts))
         )
+        tests_counts = any(getattr(value, "__name__", None) == "chi2" for _, value in settings)
         return cls(
             multi_output=tags[0].target_tags.multi_output or needs_2d_target,
             needs_2d_target=needs_2d_target,
             needs_positive_target=needs_positive_target,
-            needs_positive_features=any(tag.input_tags.positive_only for tag in tags),
+            needs_positive_features=any(tag.input_tags.positive_only for tag in tags) or tests_counts,
             needs_column_names=any(name == "transformers" or _is_by_name(name, value) for name, value in settings),
             weighs_targets=has_fit_parameter(estimator, "target_weight"),
             is_linear=isinstance(estimator, Linear) or type(estimator).__module__.startswith("sklearn.linear_model"),

@@ -27,7 +27,10 @@ from tsforecast.support.arrays import Floats, ratio
 from tsforecast.support.errors import DataError
 
 _FOR_NUMBERS_ONLY = frozenset({"loss", "criterion", "objective", "eval_metric", "base_score", "strategy"})
-_EXTRAS_FOR_NUMBERS_ONLY = frozenset({"metric", "application"})  # LightGBM's other names for two of those
+# Extra keywords that name a loss or a metric in LightGBM, or adjust one in XGBoost.
+_EXTRAS_FOR_NUMBERS_ONLY = frozenset(
+    {"metric", "application", "quantile_alpha", "tweedie_variance_power", "huber_slope"}
+)
 _LEAST_ALPHA = 1e-4  # with no penalty, separable classes drive the coefficients to infinity
 # Classes carry less information than numbers, so the network is small, strongly penalised and briefly trained.
 _NETWORK_LAYERS, _NETWORK_PENALTY, _NETWORK_STEPS = (16,), 3, 40
@@ -120,7 +123,8 @@ def counterpart(regressor: Any, rows: int) -> Any:
 def _namesake(regressor: Any, rows: int) -> Any:
     """`SomeClassifier` for `SomeRegressor`, with the settings that they share and any extra keywords."""
     kind = type(regressor)
-    namesake = getattr(sys.modules[kind.__module__], kind.__name__.replace("Regressor", "Classifier"), kind)
+    public = sys.modules[kind.__module__.partition("._")[0]]
+    namesake = getattr(public, kind.__name__.replace("Regressor", "Classifier"), kind)
     if namesake is kind or not hasattr(namesake, "predict_proba"):
         raise DataError(
             f"The target is categorical, and {kind.__name__} has no matching classifier with probabilities. "
@@ -152,9 +156,9 @@ def _with_classifiers(setting: Any, rows: int) -> Any:
 
 
 def _inner_classifier(regressor: Any, rows: int) -> Any:
-    """The parts around it must see class labels, so a regressor on 0/1 columns is wrapped."""
+    """The parts around it must see class labels, so a regressor on 0/1 columns is wrapped. So is a noisy network."""
     match = counterpart(regressor, rows)
-    return match if is_classifier(match) else Classifier(regressor)
+    return match if is_classifier(match) and not isinstance(regressor, MLP) else Classifier(regressor)
 
 
 def _logistic(alpha: float | None) -> Any:
