@@ -118,9 +118,13 @@ class Timing:
     freq: Annotated[str | None, column("CODE", "The step, such as D, B, h or MS. Inferred.")] = None
     period: Annotated[Texts, column("STEPS", "Season lengths, such as 24,168; 1 for none. Inferred.")] = None
     calendar: Annotated[str | None, column("CODE", "Holidays of a country or exchange: US, NYSE.")] = None
+    aggregate: Annotated[str | None, column("HOW", "For a log: sum, mean, last or count in each --freq.")] = None
+    absent: Annotated[str | None, column("missing|zero", "What a time with no row means. Inferred.")] = None
+    ignore: Annotated[Texts, column("PERIODS", "Leave out 2020-03..2021-06, or where a column is true.")] = None
 
     def arguments(self) -> dict[str, Any]:
-        return given(freq=self.freq, period=numbers(self.period, "period"), calendar=self.calendar)
+        steps = given(freq=self.freq, period=numbers(self.period, "period"), calendar=self.calendar)
+        return steps | given(aggregate=self.aggregate, absent=self.absent, ignore=_ignored(self.ignore))
 
 
 @dataclass
@@ -129,6 +133,7 @@ class Forecasting(Timing):
     known: Annotated[Texts, column("COLUMNS", "Covariates known in advance.")] = None
     static: Annotated[Texts, column("COLUMNS", "Covariates constant in each series.")] = None
     future: Annotated[str | None, column("FILE", "The coming values of the --known columns.")] = None
+    start: Annotated[str | None, column("shared|own", "Forecast all series for the same times, or not.")] = None
     levels: Annotated[Texts, plain("PERCENTS", "Interval coverages, or none. By default 80,95.")] = None
     quantiles: Annotated[Texts, plain("SHARES", "Add quantiles, such as 0.1,0.5,0.9.")] = None
     floor: Annotated[str, plain("NUMBER", "The lowest forecast, or none. By default 0 if no value is less.")] = "auto"
@@ -139,13 +144,21 @@ class Forecasting(Timing):
         """The data, the future table, and the arguments that `forecast` and `backtest` share."""
         bounds = {"floor": _bound(self.floor, "floor"), "ceiling": _bound(self.ceiling, "ceiling")}
         shares = given(levels=numbers(self.levels, "levels"), quantiles=numbers(self.quantiles, "quantiles"))
-        arguments = self.arguments() | shares | bounds | given(point=self.point)
+        arguments = self.arguments() | shares | bounds | given(point=self.point, start=self.start)
         frame, roles = source.read(past=self.past, known=self.known, static=self.static)
         return frame, source.read_future(self.future, roles["time"]) if self.future else None, roles | arguments
 
 
 Output = Annotated[str | None, plain("FILE", "Save the table as CSV, .xlsx or .parquet.", "--output", "-o")]
 Plot = Annotated[str | None, plain("FILE", "Save a chart as .png, .svg or .pdf.")]
+
+
+def _ignored(texts: Texts) -> Any:
+    """A column's name or one time, else a list of times and of pairs that are written FIRST..LAST."""
+    listed = items(texts)
+    if len(listed) == 1 and ".." not in listed[0]:
+        return listed[0]
+    return [tuple(end or None for end in item.split("..")) if ".." in item else item for item in listed] or None
 
 
 def _bound(text: str, name: str) -> Any:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tsforecast.support import limits
 from tsforecast.support.arrays import Ints, spread
+from tsforecast.support.compiled import kernel
 from tsforecast.support.errors import DataError
 from tsforecast.time import aliases
 from tsforecast.time.axis import Encoding, localized, spell
@@ -20,15 +21,15 @@ _SAMPLED_ROWS = 500_000
 _LONG_SILENCE = 1.12  # times the usual one at that end of a period; months differ in length by a little less
 _NEGLIGIBLE_SHARE = 0.02  # of a period's rows; a day is 3% of a month
 _BUSY_ROWS, _HOLIDAY_SHARE = 10, 0.1  # a stretch that usually has so many rows is empty only on holidays
-_LARGEST_TABLE = 2**22  # entries of a look-up table that still fits in a processor's cache
 
 
 @dataclass(frozen=True)
 class Bins:
-    """Period i is called `labels[i]`, and runs from `edges[i]` up to `edges[i + 1]`."""
+    """Period i is called `labels[i]`, and runs from `edges[i]` up to `edges[i + 1]`. `ends` are the log's own."""
 
     labels: pd.DatetimeIndex
     edges: pd.DatetimeIndex
+    ends: pd.DatetimeIndex
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -37,7 +38,7 @@ class Bins:
     def over(cls, times: pd.DatetimeIndex, freq: Any) -> Bins:
         """The periods from that of the earliest time to that of the latest, on the local clock."""
         offset, rule = aliases.offset_of(freq), aliases.rules_for(freq, Encoding(times.dtype, times.unit))[0]
-        first, last = times.min(), times.max()
+        first, last = ends = times[[times.asi8.argmin(), times.asi8.argmax()]]
         periods = int((last - first) / _DAY / rule.days)
         if periods > max(limits.FREE_GRID_STEPS, limits.MAX_GRID_STEPS_PER_ROW * len(times)):
             raise DataError(
@@ -46,29 +47,39 @@ class Bins:
             )
         # The hour that comes twice when clocks go back is two periods. Longer periods follow the wall clock.
         on_wall_clock = times.tz is not None and rule.days * 24 > 1
-        ends = pd.DatetimeIndex([first, last]).tz_localize(None) if on_wall_clock else pd.DatetimeIndex([first, last])
-        labels, edges = _labels_and_edges(ends, offset)
+        labels, edges = _labels_and_edges(ends.tz_localize(None) if on_wall_clock else ends, offset)
         if on_wall_clock:
             labels, edges = localized(labels, times.tz), localized(edges, times.tz)
-        low, high = edges.searchsorted([first, last], "right")
-        return cls(labels[low - 1 : high].as_unit(times.unit), edges[low - 1 : high + 1].as_unit(times.unit))
+        low, high = edges.searchsorted(ends, "right")
+        return cls(labels[low - 1 : high].as_unit(times.unit), edges[low - 1 : high + 1].as_unit(times.unit), ends)
 
     def of(self, times: pd.DatetimeIndex) -> Ints:
         """The period of each time."""
-        edges, stamps = self.edges.asi8 - self.edges.asi8[0], times.asi8 - self.edges.asi8[0]
-        grain = np.gcd.reduce(edges)
-        if edges[-1] // grain > min(_LARGEST_TABLE, len(times)):
-            return np.searchsorted(edges, stamps, "right") - 1
-        # A look-up is several times as fast as a search when the times are in no order.
-        stamps //= grain
-        return np.repeat(np.arange(len(self)), np.diff(edges) // grain)[stamps]
+        periods = np.empty(len(times), np.int64)
+        _find_periods(times.asi8, self.edges.asi8, periods)
+        return periods
 
     def partial_ends(self, times: pd.DatetimeIndex) -> tuple[bool, bool]:
         """Whether the log begins part of the way into its first period, and ends part of the way through its last."""
         stamps, edges, day = times.asi8, self.edges.asi8, Encoding(times.dtype, times.unit).day
+        ends = self.ends.asi8
         if len(self) == 1:
             return False, False
-        return _stops_short(stamps, edges, day), _stops_short(stamps, edges[::-1], day)
+        return _stops_short(stamps, ends, edges, day), _stops_short(stamps, ends, edges[::-1], day)
+
+
+@kernel
+def _find_periods(stamps: Ints, edges: Ints, periods: Ints) -> None:
+    """Periods are about equally long, so a guess in proportion is far quicker than a search."""
+    last = len(edges) - 2
+    rate = (last + 1) / (edges[-1] - edges[0])
+    for row, stamp in enumerate(stamps):
+        period = min(int((stamp - edges[0]) * rate), last)
+        while stamp < edges[period]:
+            period -= 1
+        while stamp >= edges[period + 1]:
+            period += 1
+        periods[row] = period
 
 
 def _labels_and_edges(ends: pd.DatetimeIndex, offset: Any) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
@@ -87,14 +98,15 @@ def _labels_and_edges(ends: pd.DatetimeIndex, offset: Any) -> tuple[pd.DatetimeI
     return edges[:-1], edges
 
 
-def _stops_short(stamps: Ints, edges: Ints, day: int) -> bool:
+def _stops_short(stamps: Ints, ends: Ints, edges: Ints, day: int) -> bool:
     """Whether rows are lacking between the log and `edges[0]`, which is the first edge or the last.
 
     No log runs to the last second: shops close, and orders are rare. So the silent stretch at the edge is compared
     with the same stretch of other weeks. It counts as lost if it usually holds some of a period's rows, and the more
     it holds, the less sure that need be.
     """
-    earliest, latest, period = int(stamps.min()), int(stamps.max()), int(np.median(np.abs(np.diff(edges))))
+    earliest, latest = ends.tolist()
+    period = int(np.median(np.abs(np.diff(edges))))
     is_closing = edges[0] > latest
     edge = int(edges[0]) - int(is_closing)  # the outermost stamp that is inside the period
     silence = edge - latest if is_closing else earliest - edge

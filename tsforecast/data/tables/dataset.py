@@ -46,6 +46,8 @@ class Dataset:
     reach: int
     schedule: Schedule
     log: pd.DataFrame | None = None
+    is_part: bool = False  # of more series than fit in memory
+    n_new: int = 0  # the last so many series are yet to be launched, and their cells are only stand-ins
 
     def frame(
         self, series: Ints, ticks: Ints, after: dict[str, Any], before: dict[str, Any] | None = None
@@ -60,7 +62,7 @@ class Dataset:
     def history(self, panel: Panel | None = None) -> pd.DataFrame:
         """Ids, time and target of the panel's rows (by default all), with a row for each gap too."""
         panel = self.panel if panel is None else panel
-        steps = panel.every_origin(ahead=0)
+        steps = panel.take(panel.series < len(self.ids) - self.n_new).every_origin(ahead=0)
         return self.frame(
             steps.series, steps.origin, {str(self.columns.target): self.decode(panel.values[steps.stop - 1])}
         )
@@ -106,6 +108,17 @@ class Dataset:
         old_keys = pd.MultiIndex.from_frame(self._records[keys].iloc[suspects])
         is_kept[suspects] = ~old_keys.isin(pd.MultiIndex.from_frame(table[keys]))
         return self._rebuilt(self._records[is_kept], table)
+
+    def as_known_at(self, time: Any, all_times: pd.Index | None = None) -> Dataset:
+        """The same rows, but with the closed times and the meaning of absent rows that those up to `time` show."""
+        context = Whole(self.categories, all_times, self.panel.axis, Decisions(known_until=time), self.ids)
+        return _build(self._records, self.columns, self.options, self.reach, context)
+
+    def with_all_rows(self) -> Dataset:
+        """Undo `as_known_at`."""
+        if self.schedule.decisions.known_until is None:
+            return self
+        return _build(self._records, self.columns, self.options, self.reach, None)
 
     @property
     def _records(self) -> pd.DataFrame:
@@ -222,6 +235,7 @@ def _build(
         cells[arranged.kept] = layout.cells
     schedule = layout.schedule
     dataset = Dataset(panel, table, cells, columns, arranged.ids, whole.categories, options, reach, schedule, log)
+    dataset = replace(dataset, is_part=whole.times is not None)
     # Covariates are filled up to where the forecast starts, which may be later than the last value.
     with_covariates = covariates.attach(
         replace(dataset, panel=schedule.extended(panel)), rows.describer(table, columns, source)

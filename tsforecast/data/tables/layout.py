@@ -80,7 +80,9 @@ def lay_out(
     end = _ends(rows.series, ticks, None, rows.n_series)[1]
     end = np.where(has_room & bool(reach or zeros), np.maximum(end, schedule.origin), end)
     sizes = np.zeros(rows.n_series, np.int64)
-    sizes[numbers] = (end - first_tick)[numbers] + 1 + (reach if has_known or hints.calendar else 0)
+    sizes[numbers] = (
+        (end - first_tick)[numbers] + 1 + (reach if has_known or hints.calendar or "events" in options else 0)
+    )
     bounds = np.append(0, np.cumsum(sizes))
     offset = bounds[:-1] - first_tick  # from a series' ticks to its cells
     cells = offset[rows.series]

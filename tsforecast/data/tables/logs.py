@@ -44,8 +44,8 @@ def aggregated(log: pd.DataFrame, columns: Columns, options: DataOptions) -> pd.
     how = options["aggregate"]
     place = rows.describer(log, columns)
     amounts = _amounts(log[columns.target], how, place)
-    kept = rows.usable(log, columns, amounts, place)
-    if not isinstance(kept, slice) or np.isnan(amounts).any():
+    if np.isnan(amounts).any() or any(log[name].hasnans for name in (columns.time, *columns.ids)):
+        kept = rows.usable(log, columns, amounts, place)
         kept = np.arange(len(log))[kept]
         kept = kept[~np.isnan(amounts[kept])]
         log, amounts = log.iloc[kept], amounts[kept]
@@ -90,7 +90,9 @@ class _Grid:
         self.cells = period + (np.cumsum(lengths) - n_periods)[series] if ids else period
 
     def sum(self, amounts: Floats) -> Floats:
-        return np.bincount(self.cells, amounts, len(self.series))
+        totals = np.zeros(len(self.series))
+        np.add.at(totals, self.cells, amounts)
+        return totals
 
     def mean(self, amounts: Floats) -> Floats:
         """NaN in a cell with no value."""
@@ -117,7 +119,8 @@ class _Grid:
 def _amounts(column: pd.Series, how: Any, place: values.Place) -> Floats:
     """What each row adds to its period, or NaN if it has no value."""
     if how in ("count", "last"):
-        return np.where(values.has_value(column), 1.0, np.nan)
+        has_value = values.has_value(column).to_numpy()
+        return np.broadcast_to(1.0, len(column)) if has_value.all() else np.where(has_value, 1.0, np.nan)
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == bool:
         column = column.astype("boolean")  # the sum of true and false is a count, and their mean a share
     if values.categories_of(column) is not None:
@@ -139,13 +142,13 @@ def _whole_periods(bins: Bins, times: pd.DatetimeIndex) -> tuple[int, int]:
     first, stop = int(begins_late), len(bins) - int(ends_early)
     if first >= stop:
         raise DataError(
-            f"The log runs from {spell(times.min())} to {spell(times.max())}, which is no whole period. "
+            f"The log runs from {spell(bins.ends[0])} to {spell(bins.ends[1])}, which is no whole period. "
             "Pass a shorter freq=."
         )
     if begins_late:
-        note("partial_period", which="first", period=spell(bins.labels[0]), time=spell(times.min()))
+        note("partial_period", which="first", period=spell(bins.labels[0]), time=spell(bins.ends[0]))
     if ends_early:
-        note("partial_period", which="last", period=spell(bins.labels[-1]), time=spell(times.max()))
+        note("partial_period", which="last", period=spell(bins.labels[-1]), time=spell(bins.ends[1]))
     return first, stop
 
 

@@ -31,6 +31,15 @@ def _fiscal_calendar(weeks: tuple[int, ...], has_week_53: bool, **_: Any) -> str
     return f"Times follow a fiscal calendar of {pattern} weeks, {years}."
 
 
+def _weeks_not_iso(column: Any, example: str, numbering: str, **_: Any) -> str:
+    dated = {
+        "epidemiological": "as epidemiological (MMWR) weeks, which begin on Sunday",
+        "from_new_year": "by counting weeks from each 1 January",
+        "consecutive": "one after another, from the first year's ISO week 1",
+    }
+    return f"{example!r} in {column!r} is no ISO week, so the weeks are dated {dated[numbering]}."
+
+
 def _aggregated(how: str, rows: int, periods: int, **_: Any) -> str:
     empty = {"mean": "is a gap", "last": "keeps the value before it"}.get(how, "is zero")
     return f"Took the {how} of {count(rows, 'row')} in each of {count(periods, 'period')}; an empty period {empty}."
@@ -54,6 +63,15 @@ def _absent_are_zeros(series: str, steps: Any, **_: Any) -> str:
     )
 
 
+def _ended_left_out(series: str, last: Any, **_: Any) -> str:
+    when = f", whose last value is at {last[0]}" if len(last) == 1 else ""
+    return f"Not forecast, having ended: {series}{when}."
+
+
+def _ended_advice(may_force: bool, **_: Any) -> str:
+    return "Pass start='shared' to forecast all series." if may_force else "Give it rows in future= to forecast it."
+
+
 def _later_open_times(rows: int, first: str, **_: Any) -> str:
     return (
         f"Left out {count(rows, 'row')}, the first at {first}, at times that were closed until the first origin. "
@@ -68,6 +86,7 @@ WORDINGS: frozendict[str, Any] = frozendict(
     weekday_of_month="Times are taken as the {which} weekday of their month.",
     times_snapped=_snapped,
     fiscal_calendar=_fiscal_calendar,
+    weeks_not_iso=_weeks_not_iso,
     clock_changes="The times follow the clock changes of {zone}, and so do days and future times.",
     repeated_hour="An hour is repeated on {days}, as when clocks go back; {outcome}.",
     closed_times=(_closed_times, _closed_times_advice),
@@ -79,5 +98,21 @@ WORDINGS: frozendict[str, Any] = frozendict(
     gaps=_gaps,
     trailing_empty_rows="Empty rows follow the last value of {series}; the forecast starts right after that value.",
     absent_are_zeros=(_absent_are_zeros, "Pass absent='missing' if their values are unknown."),
+    closed_series=(
+        "Forecast as zero at the times of the week that never have a row: {series}.",
+        "Pass absent='missing' if those values are only unknown.",
+    ),
+    starts_after_gap="The latest steps of {series} are missing or ignored; the forecast still starts after them.",
+    own_starts=(
+        "Most series end at different times, so each is forecast from its own end.",
+        "Pass start='shared' to forecast all for the same times.",
+    ),
+    ended="Seems to have ended, but is forecast for the same times as the rest: {series}.",
+    ended_left_out=(_ended_left_out, _ended_advice),
+    new_series="New, and so forecast from the other series, with wide bands: {series}.",
+    new_series_left_out=(
+        "Not forecast, having no history: {series}.",
+        "A new series is forecast from its siblings only in pandas data, not on Dask.",
+    ),
     nothing_to_ignore="The data has no row in the ignored period {stretch}.",
 )
