@@ -82,11 +82,15 @@ class Outputs:
             quantiles = distribution.quantiles(probabilities, part)
             for position, name in enumerate(self.probabilities):
                 columns[name][part] = quantiles[..., position]
-        for level in self.levels:  # a mean may lie outside a narrow interval, and a band must hold its forecast
-            np.minimum(columns[f"lower_{level:g}"], point, out=columns[f"lower_{level:g}"])
-            np.maximum(columns[f"upper_{level:g}"], point, out=columns[f"upper_{level:g}"])
         if isinstance(distribution, Bounded):
             self._note_bounds(distribution.bounds, columns, rows)
+        return self.holding_forecast(columns)
+
+    def holding_forecast(self, columns: dict[str, Floats]) -> dict[str, Floats]:
+        """Widens the bands in place. A mean may lie outside a narrow interval, and a band must hold its forecast."""
+        for level in self.levels:
+            np.minimum(columns[f"lower_{level:g}"], columns["forecast"], out=columns[f"lower_{level:g}"])
+            np.maximum(columns[f"upper_{level:g}"], columns["forecast"], out=columns[f"upper_{level:g}"])
         return columns
 
     def _note_bounds(self, bounds: Bounds, columns: dict[str, Floats], rows: Panel) -> None:

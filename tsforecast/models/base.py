@@ -16,6 +16,7 @@ from tsforecast.data.tables.shapes import as_frame
 from tsforecast.evaluation.bounds import Bound
 from tsforecast.evaluation.fitting import Fit
 from tsforecast.evaluation.outputs import Outputs, Point, Shares
+from tsforecast.evaluation.paths import Paths
 from tsforecast.features.outliers import note_outliers
 from tsforecast.models.result import Forecast
 from tsforecast.support.limits import MAX_HORIZON, refuse_oversized, whole_number
@@ -93,12 +94,10 @@ class Forecaster(Model):
         with gathering() as notes:
             dataset = history.dataset if data is None else history.dataset.continued(data)
             rows = dataset.with_future(history.future if future is None else future, horizon)
-            # The first steps must not depend on how many are asked for, so all are forecast.
-            distribution = outputs.bounded(fit.distribution(rows, fit.horizon), rows, fit.traits, horizon)
-            columns = outputs.columns(distribution, rows)
         data_notes = history.notes if data is None else ()
-        notes = Notes([*data_notes, *fitted.notes, *notes], dataset.columns.ids)
-        return Forecast(dataset, columns, notes, holding(fitted))
+        return forecast_from(
+            replace(fitted, outputs=outputs), dataset, rows, horizon, [*data_notes, *fitted.notes, *notes]
+        )
 
     def fitted(self) -> pd.DataFrame:
         """The one-step forecast of each observation but the first: ids, time, `actual`, `fitted` and `residual`."""
@@ -147,6 +146,17 @@ def fit_history(model: Model, history: History, horizon: int, outputs: Outputs) 
     with gathering() as notes:
         fit = Fit.of(model, history.dataset.panel, horizon, outputs.needs_intervals)
     return Fitted(fit, history, outputs, tuple(notes))
+
+
+def forecast_from(fitted: Fitted, dataset: Dataset, rows: Panel, horizon: int, notes: list[Note]) -> Forecast:
+    """The forecast of `rows`, which are the dataset's with their future covariates. `notes` are those made so far."""
+    fit, outputs = fitted.fit, fitted.outputs
+    with gathering() as later_notes:
+        # The first steps must not depend on how many are asked for, so all are forecast.
+        distribution = outputs.bounded(fit.distribution(rows, fit.horizon), rows, fit.traits, horizon)
+        columns = outputs.columns(distribution, rows)
+    all_notes = Notes([*notes, *later_notes], dataset.columns.ids)
+    return Forecast(dataset, columns, all_notes, holding(fitted), paths=Paths(fit, rows, distribution))
 
 
 def holding(fitted: Fitted) -> Any:

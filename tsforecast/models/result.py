@@ -1,6 +1,7 @@
 """What a model's `predict` returns."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from html import escape
 from typing import Any
 
@@ -9,12 +10,17 @@ import pandas as pd
 lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 
+from tsforecast.core.distribution import Distribution
+from tsforecast.core.panel import Panel
 from tsforecast.data.tables.dataset import Dataset
 from tsforecast.data.tables.output import printable
+from tsforecast.evaluation.paths import Paths
+from tsforecast.models import decisions
+from tsforecast.models.spans import Spans
 from tsforecast.plots.forecast import plot_each, plot_forecasts, plot_probabilities
-from tsforecast.support.arrays import Floats
+from tsforecast.support.arrays import Bools, Floats
 from tsforecast.support.errors import count
-from tsforecast.support.limits import whole_number
+from tsforecast.support.limits import MAX_SAMPLED_VALUES, whole_number
 from tsforecast.support.notes import Notes
 
 
@@ -50,14 +56,60 @@ class Forecast(Shown):
     columns: dict[str, Floats]  # each (series, horizon)
     notes: Notes
     model: Any
+    _: KW_ONLY
+    paths: Paths | None = None
+    spans: Spans | None = None  # what a total, maximum or minimum was taken over
 
     def to_frame(self) -> pd.DataFrame:
         """The id columns, the time column, `forecast`, then bounds, quantiles or class probabilities."""
-        panel, horizon = self.dataset.panel, self.columns["forecast"].shape[1]
-        columns = {name: values.flatten() for name, values in self.columns.items()}
-        columns["forecast"] = self.dataset.decode(columns["forecast"])
-        ticks = panel.origin[:, None] + np.arange(1, horizon + 1)
-        return self.dataset.frame(np.repeat(panel.series, horizon), ticks.ravel(), columns)
+        columns = {name: values[self._present] for name, values in self.columns.items()}
+        return self._frame(columns | {"forecast": self.dataset.decode(columns["forecast"])})
+
+    def sample(self, n: int = 1000, *, seed: int | None = 0) -> pd.DataFrame:
+        """`n` possible futures, joint over steps and series: the id columns, time, `path` and `value`."""
+        n = whole_number("n", n)
+        if (size := n * self.distribution.point.shape[0] * self.distribution.point.shape[1]) > MAX_SAMPLED_VALUES:
+            raise ValueError(
+                f"{count(n, 'path')} would be {size:,} values, past the limit of {MAX_SAMPLED_VALUES:,}. "
+                "Draw fewer, or use total, maximum or probability, which keep none."
+            )
+        seed = None if seed is None else whole_number("seed", seed, least=0)
+        values = decisions.sample(self._paths, self.spans, n, seed)[self._present]
+        path = np.tile(np.arange(n), len(values))
+        return self._frame({"path": path, "value": self.dataset.decode(values.ravel())}, repeats=n)
+
+    def total(self, steps: int | None = None, *, freq: Any = None) -> Forecast:
+        """A forecast of the sum of the first `steps` (by default all), or of each whole calendar period of `freq`.
+
+        It comes from sample paths, since bounds and medians do not add up. Each sum is dated by its start, or as
+        pandas labels `freq`.
+        """
+        return self._over("total", steps, freq)
+
+    def maximum(self, steps: int | None = None, *, freq: Any = None) -> Forecast:
+        """A forecast of the highest value. The arguments are those of `total`."""
+        return self._over("maximum", steps, freq)
+
+    def minimum(self, steps: int | None = None, *, freq: Any = None) -> Forecast:
+        """A forecast of the lowest value. The arguments are those of `total`."""
+        return self._over("minimum", steps, freq)
+
+    def probability(self, *, above: float | None = None, below: float | None = None) -> pd.DataFrame:
+        """The chance of a value strictly `above` or `below` a number, or between two: ids, time and `probability`.
+
+        For the chance that it happens at any step, ask `maximum()` or `minimum()`.
+        """
+        return self._frame({"probability": decisions.probability(self._paths, self.spans, above, below)[self._present]})
+
+    @property
+    def rows(self) -> Panel:
+        """What the model forecast from: the history, with the future of its known covariates."""
+        return self._paths.rows
+
+    @property
+    def distribution(self) -> Distribution:
+        """The predictive distribution of each series and step, as arrays."""
+        return self._paths.distribution
 
     def summary(self) -> pd.DataFrame:
         """What the model learnt or chose."""
@@ -69,18 +121,60 @@ class Forecast(Shown):
         `series` is an id or a list of ids, by default the first six. One series gives its axes; more give the figure.
         """
         panel, horizon = self.dataset.panel, self.columns["forecast"].shape[1]
-        recent = panel.recent(max(5 * horizon, 60) if history is None else whole_number("history", history))
+        steps = horizon if self.spans is None else 2 * self.distribution.point.shape[1]
+        recent = panel.recent(max(5 * steps, 60) if history is None else whole_number("history", history))
 
         def draw(row: int, ax: Axes) -> None:
-            times = panel.axis.times(panel.origin[row] + 1 + np.arange(horizon), np.full(horizon, panel.series[row]))
-            table = pd.DataFrame({name: values[row] for name, values in self.columns.items()}, times)
+            table = self._table_of(row)
             if panel.classes:
                 plot_probabilities(table[[f"p_{name}" for name in panel.classes]].set_axis(panel.classes, axis=1), ax)
-            else:
-                observed = self.dataset.history(recent.take([row])).set_index(self.dataset.columns.time)
-                plot_forecasts(observed[panel.target], [table], ax=ax)
+                return
+            observed = self.dataset.history(recent.take([row])).set_index(self.dataset.columns.time)[panel.target]
+            if self.spans is None:
+                plot_forecasts(observed, [table], ax=ax)
+            elif len(table):
+                plot_forecasts(self.spans.of_history(observed), [table], self.spans.operation, ax)
 
         return plot_each(None if panel.labels is None else panel.labels[panel.series], series, draw, ax)
+
+    @property
+    def _paths(self) -> Paths:
+        if self.paths is None:
+            raise ValueError("Paths, totals and probabilities need the data in memory. Call .compute() on it first.")
+        return self.paths
+
+    @cached_property
+    def _present(self) -> Bools:
+        """The cells of `columns` that hold a forecast: all, unless series cover different numbers of periods."""
+        shape = self.columns["forecast"].shape
+        return np.ones(shape, bool) if self.spans is None else np.arange(shape[1]) < self.spans.counts[:, None]
+
+    def _over(self, operation: str, steps: int | None, freq: Any) -> Forecast:
+        if self.spans is not None:
+            raise ValueError(f"This is a {self.spans.operation} already. Ask the forecast of each step instead.")
+        spans = Spans.of(operation, self.rows, self.distribution.point.shape[1], steps, freq)
+        return replace(self, columns=decisions.columns(self._paths, spans, self.model.fitted_.outputs), spans=spans)
+
+    def _frame(self, columns: dict[str, Any], repeats: int = 1) -> pd.DataFrame:
+        """A table with `repeats` rows for each cell that is present."""
+        panel, (row, step) = self.dataset.panel, np.nonzero(self._present)
+        ticks = panel.origin[row] + 1 + step
+        if repeats == 1 and self.spans is None:
+            return self.dataset.frame(panel.series[row], ticks, columns)
+        keys = self.dataset.frame(panel.series[row], ticks, dict.fromkeys(columns, 0))
+        if self.spans is not None:
+            keys[self.dataset.columns.time] = self.spans.times
+        keys = keys.drop(columns=list(columns)).take(np.repeat(np.arange(len(keys)), repeats))
+        return keys.reset_index(drop=True).assign(**columns)
+
+    def _table_of(self, row: int) -> pd.DataFrame:
+        """One series' columns, indexed by time."""
+        panel, steps = self.dataset.panel, np.flatnonzero(self._present[row])
+        if self.spans is None:
+            times = panel.axis.times(panel.origin[row] + 1 + steps, np.full(len(steps), panel.series[row]))
+        else:
+            times = self.spans.times[self.spans.counts[:row].sum() + steps]
+        return pd.DataFrame({name: values[row, steps] for name, values in self.columns.items()}, times)
 
     def _digest(self) -> tuple[list[str], pd.DataFrame]:
         return [self._heading()], self.to_frame()
@@ -88,6 +182,9 @@ class Forecast(Shown):
     def _heading(self) -> str:
         series, horizon = self.columns["forecast"].shape
         many = f" for {count(series, 'series')}" if series > 1 else ""
+        if self.spans is not None:
+            what = f"the {self.spans.operation} of {self.dataset.panel.target} over {self.spans.description}"
+            return f"Forecast of {what}{many} by {self.model.name}"
         return f"Forecast of {self.dataset.panel.target}{many} by {self.model.name}, {count(horizon, 'step')} ahead"
 
 

@@ -7,6 +7,7 @@ MAX_LAGS = 10_000
 MAX_MAGNITUDE = 1e100  # errors are squared and summed
 MAX_CATEGORIES = 200
 MAX_FORECAST_VALUES = 200_000_000
+MAX_SAMPLED_VALUES = 100_000_000  # a table of paths takes about 50 bytes a value
 MAX_TABLE_VALUES = 1_000_000_000
 MAX_LOG_CELLS = 100_000_000  # series times periods
 # Past FREE_GRID_STEPS, the time grid may have only so many steps for each row of data.
