@@ -15,6 +15,7 @@ lazy from tsforecast.models.arima import ARIMA
 lazy from tsforecast.models.auto import Auto
 lazy from tsforecast.models.base import Forecaster
 lazy from tsforecast.models.baselines import Drift, Mean, Naive, SeasonalNaive
+lazy from tsforecast.models.calendar_adjusted import CalendarAdjusted
 lazy from tsforecast.models.components import Components
 lazy from tsforecast.models.ensemble import Ensemble
 lazy from tsforecast.models.ets import ETS
@@ -39,6 +40,7 @@ __all__ = [
     "SMA",
     "Auto",
     "Backtest",
+    "CalendarAdjusted",
     "Components",
     "DataError",
     "Decomposition",

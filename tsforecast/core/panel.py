@@ -11,6 +11,7 @@ from tsforecast.support.arrays import Bools, Floats, Ints, ranges, run_starts
 from tsforecast.support.compiled import kernel
 from tsforecast.support.errors import naming
 from tsforecast.time.axis import Axis
+from tsforecast.time.events import SpecialDays
 
 
 class Covariates(NamedTuple):
@@ -55,6 +56,7 @@ class Panel:
     past: Covariates = field(default_factory=Covariates)
     known: Covariates = field(default_factory=Covariates)
     static: Covariates = field(default_factory=Covariates)
+    special_days: SpecialDays = field(default_factory=SpecialDays)
     classes: tuple[Any, ...] = ()
     # Arrays derived from all cells, shared by every choice of rows.
     _memo: dict[Any, Any] = field(default_factory=dict, repr=False)

@@ -14,6 +14,7 @@ from tsforecast.data.tables.times import as_times, is_time_type, looks_like_date
 from tsforecast.data.tables.values import as_target, has_value
 from tsforecast.support.errors import DataError, listing
 from tsforecast.support.notes import note
+from tsforecast.time.events import Events
 
 Names = Any  # a column name, a list of them, or None
 
@@ -32,6 +33,7 @@ class DataOptions(TypedDict, total=False):
         end. By default shared, unless times are step numbers or most series end apart.
     ignore: periods such as [("2020-03", "2021-06")], or a true/false column, to leave out of fits and scores.
     calendar: a country or exchange code of the holidays package.
+    events: each event's name with its past and coming dates, or with (dates, steps before, steps after).
     """
 
     time: Hashable
@@ -47,6 +49,7 @@ class DataOptions(TypedDict, total=False):
     start: Literal["shared", "own"] | None
     ignore: Any
     calendar: str | None
+    events: Events | None
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,52 @@
 """Put covariates, and their future values, in the panel's cells."""
 
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from tsforecast.core.panel import Covariates, Panel, fill
 from tsforecast.data.tables import values
-from tsforecast.data.tables.columns import find
+from tsforecast.data.tables.columns import Columns, DataOptions, find
 from tsforecast.data.tables.rows import labels_of
 from tsforecast.data.tables.shapes import as_frame
+from tsforecast.data.tables.special_days import with_special_days
 from tsforecast.data.tables.times import times_like
 from tsforecast.support.arrays import Floats, Ints
 from tsforecast.support.errors import DataError, listing
 from tsforecast.support.notes import note
-from tsforecast.time import calendars
 from tsforecast.time.axis import spell
 
-if TYPE_CHECKING:
-    from tsforecast.data.tables.dataset import Dataset
+
+class Dataset(Protocol):
+    """What is read here of `dataset.Dataset`, which is built on this module."""
+
+    @property
+    def panel(self) -> Panel: ...
+    @property
+    def table(self) -> pd.DataFrame: ...
+    @property
+    def cells(self) -> Ints: ...
+    @property
+    def columns(self) -> Columns: ...
+    @property
+    def categories(self) -> dict[Hashable, pd.Index | None]: ...
+    @property
+    def options(self) -> DataOptions: ...
 
 
 def attach(dataset: Dataset, place: values.Place) -> Panel:
-    """The panel with its covariates. Within the history, an empty cell takes the value before it."""
-    panel, columns, calendar = dataset.panel, dataset.columns, dataset.options.get("calendar")
-    if not (columns.past or columns.known or columns.static or calendar):
+    """The panel with its covariates, holidays and events."""
+    options = dataset.options
+    return with_special_days(_with_columns(dataset, place), options.get("calendar"), options.get("events"))
+
+
+def _with_columns(dataset: Dataset, place: values.Place) -> Panel:
+    """Within the history, an empty cell takes the value before it."""
+    panel, columns = dataset.panel, dataset.columns
+    if not (columns.past or columns.known or columns.static):
         return panel
     rows = np.flatnonzero(dataset.cells >= 0)
     series = panel.cell_series()
@@ -44,13 +65,12 @@ def attach(dataset: Dataset, place: values.Place) -> Panel:
     history = rows[in_history[dataset.cells[rows]]]
     if gappy := [name for name in (*columns.past, *columns.known) if dataset.table[name].iloc[history].isna().any()]:
         note("covariates_filled", columns=listing(map(repr, gappy)))
-    known = spread_out(columns.known)
-    if calendar and (holiday := _holidays(panel, series, calendar)) is not None:
-        known = Covariates((*known.names, f"{calendar}_holiday"), np.vstack([known.values, holiday]))
-    return replace(panel, past=spread_out(columns.past), known=known, static=_static(dataset, rows, series, place))
+    past, known = spread_out(columns.past), spread_out(columns.known)
+    return replace(panel, past=past, known=known, static=_static(dataset, rows, series, place))
 
 
 def join_future(dataset: Dataset, future: Any, horizon: int) -> Panel:
+    """The panel with the known covariates of `future`, which must cover `horizon` steps after each row."""
     panel, columns = dataset.panel, dataset.columns
     if not columns.known:
         if future is not None:
@@ -74,15 +94,48 @@ def join_future(dataset: Dataset, future: Any, horizon: int) -> Panel:
 
 
 def _future_cells(dataset: Dataset, future: Any) -> tuple[Ints, Floats]:
+    """The cells that `future` fills, and their (covariates, cells) values."""
     panel, columns = dataset.panel, dataset.columns
-    frame = as_frame(future)
+    frame = _future_table(dataset, future)
+    times = times_like(frame[columns.time], panel.axis.encoding, f"The column {columns.time!r} of future=")
+    stops = np.full(panel.n_series, len(panel.values))
+    stops[panel.series] = panel.stop
+    if panel.labels is not None and columns.ids[0] in frame:
+        rows, series = np.arange(len(frame)), panel.labels.get_indexer(labels_of(frame[columns.ids]))
+    else:  # each row is for every series
+        first = panel.axis.times(panel.origin, panel.series).min()
+        coming = np.flatnonzero(panel.axis.encoding.stamps(times) > panel.axis.encoding.stamps(pd.Index([first])))
+        rows, series = np.tile(coming, len(panel)), np.repeat(panel.series, len(coming))
+    if not len(rows):
+        return rows, np.empty((0, 0))
+    ticks, exact = panel.axis.locate(times[rows], series)
+    cells = ticks - panel.first_tick[series] + panel.bounds[series]
+    is_ahead = exact & (series >= 0) & (cells >= stops[series]) & (cells < panel.bounds[series + 1])
+    rows, cells = rows[is_ahead], cells[is_ahead]
+    if len(repeated := rows[pd.Index(cells).duplicated()]):
+        lacks_ids = columns.ids and columns.ids[0] not in frame
+        advice = f"Keep one, or add the id column {listing(map(repr, columns.ids))}." if lacks_ids else "Keep one."
+        raise DataError(f"future= has more than one row for {spell(frame[columns.time].iloc[repeated[0]])}. {advice}")
+    for name in columns.known:
+        if (labels := dataset.categories[name]) is not None and (values.codes(frame[name], labels)[rows] < 0).any():
+            note("new_categories", column=name)
+    matrix = values.encode(
+        frame, columns.known, dataset.categories, lambda row: f"the row of future= for {spell(times[row])}"
+    )[1]
+    return cells, matrix[:, rows]
+
+
+def _future_table(dataset: Dataset, future: Any) -> pd.DataFrame:
+    """The time, the known covariates, and the ids unless it has none, all named as in the data."""
+    columns, frame = dataset.columns, as_frame(future)
     if frame.index.name is not None and frame.index.name in columns.ids and frame.index.name not in frame:
         frame = frame.reset_index()
-    if not any(str(name).casefold() == str(columns.time).casefold() for name in frame):
-        if isinstance(frame.index, pd.RangeIndex) and panel.axis.is_dated:
+    if not has_any(frame, [columns.time]):
+        if isinstance(frame.index, pd.RangeIndex) and dataset.panel.axis.is_dated:
             raise DataError(f"future= needs the time column {columns.time!r}, so that its rows can be matched.")
         frame = frame.rename_axis(columns.time).reset_index()
-    names = list(dict.fromkeys([columns.time, *columns.ids, *columns.known]))
+    ids = columns.ids if has_any(frame, columns.ids) else []
+    names = list(dict.fromkeys([columns.time, *ids, *columns.known]))
     try:
         frame = frame[find(frame, names, "known")].set_axis(names, axis=1)
     except DataError:
@@ -90,24 +143,12 @@ def _future_cells(dataset: Dataset, future: Any) -> tuple[Ints, Floats]:
     frame = frame.dropna(subset=[columns.time])
     if frame.empty:
         raise DataError("future= has no rows with a time. Give it a row for each time to forecast.")
-    times = times_like(frame[columns.time], panel.axis.encoding, f"The column {columns.time!r} of future=")
-    series = np.zeros(len(frame), np.int64)
-    if panel.labels is not None:
-        series = panel.labels.get_indexer(labels_of(frame[columns.ids]))
-    ticks, exact = panel.axis.locate(times, series)
-    cells = ticks - panel.first_tick[series] + panel.bounds[series]
-    stops = np.full(panel.n_series, len(panel.values))
-    stops[panel.series] = panel.stop
-    rows = np.flatnonzero(exact & (series >= 0) & (cells >= stops[series]) & (cells < panel.bounds[series + 1]))
-    if len(repeated := rows[pd.Index(cells[rows]).duplicated()]):
-        raise DataError(f"future= has more than one row for {spell(frame[columns.time].iloc[repeated[0]])}. Keep one.")
-    for name in columns.known:
-        if (labels := dataset.categories[name]) is not None and (values.codes(frame[name], labels)[rows] < 0).any():
-            note("new_categories", column=name)
-    matrix = values.encode(
-        frame, columns.known, dataset.categories, lambda row: f"the row of future= for {spell(times[row])}"
-    )[1]
-    return cells[rows], matrix[:, rows]
+    return frame
+
+
+def has_any(frame: pd.DataFrame, names: list[Hashable]) -> bool:
+    """Whether any of the names is a column, whatever its case."""
+    return bool({str(name).strip().casefold() for name in frame} & {str(name).strip().casefold() for name in names})
 
 
 def _static(dataset: Dataset, rows: Ints, cell_series: Ints, place: values.Place) -> Covariates:
@@ -123,16 +164,3 @@ def _static(dataset: Dataset, rows: Ints, cell_series: Ints, place: values.Place
                 "Pass it as past= or known= instead."
             )
     return Covariates(names, static)
-
-
-def _holidays(panel: Panel, series: Ints, calendar: str) -> Floats | None:
-    """1 in the cells that fall on a holiday, or None if no holiday is on the axis."""
-    axis = panel.axis
-    if not axis.is_dated or axis.rule.days > 1:
-        calendars.holidays_between(calendar, 0, 0)  # a wrong code is an error here too
-        note("calendar_unused", calendar=calendar)
-        return None
-    ticks = np.arange(len(series)) + (panel.first_tick - panel.bounds[:-1])[series]
-    days = axis.local(ticks, series).astype("M8[D]").astype(np.int64)
-    holiday = np.isin(days, list(calendars.holidays_between(calendar, int(days.min()), int(days.max()))))
-    return holiday.astype(float) if holiday.any() or not (axis.sessions and axis.sessions.calendar) else None

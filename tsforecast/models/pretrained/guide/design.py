@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tsforecast.core.panel import Panel
-from tsforecast.features.blocks import MovingMean, cell_block, row_mean, tick_block, zero_filled
-from tsforecast.models.pretrained.guide.scaling import Range, size_and_deviation
+from tsforecast.features.blocks import MovingMean, Range, cell_block, row_mean, tick_block, zero_filled
+from tsforecast.models.pretrained.guide.scaling import size_and_deviation
 from tsforecast.support.arrays import Bools, Floats, Ints, ratio
 from tsforecast.support.notes import note
+from tsforecast.time.events import distinct_ticks
 
 FOLDS = 4
 _PLAIN_SPAN = 4  # steps that stand in for a cycle where the only season is the year
-_LEVEL_SPANS, _SHORTEST_LEVEL_SPAN = 4, 7  # the level is a mean over four cycles on either side, each a week or more
+_LEVEL_SPANS, _SHORTEST_LEVEL_SPAN = 8, 7  # the level is a mean over eight cycles on either side, each a week or more
 _USUAL_SPANS = 7  # a covariate is unusual against the mean of this many cycles before
 _HARMONICS, _LONG_HARMONICS = 12, 3  # every hour of a day, and every day of a week
 _MOST_WINDOWED = 20  # with more covariates, as from categories, each gives only its own value
@@ -158,7 +159,7 @@ class Design:
 
     def _calendar(self, rows: Panel, ticks: Ints) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Waves for the regression, and places in each period for the trees."""
-        distinct, places = np.unique(ticks, return_inverse=True)
+        distinct, places = distinct_ticks(ticks)
         series = np.zeros(len(distinct), np.int64)
         turns = {period: rows.axis.turn(distinct, series, period) for period in self.periods}
         waves: list[Floats] = []

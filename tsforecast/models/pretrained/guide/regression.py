@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tsforecast.core.panel import Panel
-from tsforecast.features.blocks import MovingMean, row_mean
+from tsforecast.features.blocks import MovingMean, Range, row_mean
 from tsforecast.models.pretrained.guide.design import FOLDS, Columns, Design, Units
 from tsforecast.models.pretrained.guide.lines import Table, predict_lines
-from tsforecast.models.pretrained.guide.scaling import FORMS, Range, from_form, to_form
+from tsforecast.models.pretrained.guide.scaling import FORMS, from_form, to_form
 from tsforecast.models.pretrained.guide.trees import FEWEST_ROWS, Trees, bin_columns, boost
 from tsforecast.support.arrays import Floats, ratio, spread
 
