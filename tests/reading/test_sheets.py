@@ -107,3 +107,8 @@ def test_merged_cells_stand_for_each_cell_that_they_cover():
 def test_a_number_merged_across_columns_is_not_counted_twice():
     rows = [["date", "a", "b"], [DAY, 1, 2], [DAY + 24 * HOUR, 7, None]]
     assert read(workbook(merged=["B3:C3"], Data=rows))[["a", "b"]].sum().tolist() == [8, 2]
+
+
+def test_a_merged_label_may_start_above_its_first_record():
+    rows = [["store", "date", "v"], ["North"], [None, DAY, 1], ["South"], [None, DAY, 2]]
+    assert read(workbook(merged=["A2:A3", "A4:A5"], Data=rows))["store"].tolist() == ["North", "South"]

@@ -80,7 +80,9 @@ def _fill_merged(rows: Rows, merges: list[Merge]) -> None:
     """Only the first cell of a merged range holds its value. A title or remark, alone in its row, stays there."""
     filled_rows = []
     for (top, left), (bottom, right) in merges:
-        if top >= len(rows) or left >= len(rows[top]) or sum(cell != "" for cell in rows[top]) < 2:
+        if top >= len(rows) or left >= len(rows[top]):
+            continue
+        if right > left and sum(cell != "" for cell in rows[top]) < 2:
             continue
         value = rows[top][left]
         is_number = isinstance(value, int | float)  # Spread across columns, it would be counted several times.

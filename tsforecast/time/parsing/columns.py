@@ -208,7 +208,9 @@ def _from_counts(values: Floats, name: object) -> np.ndarray | pd.api.extensions
 def _from_text(column: pd.Series, spelling: TimeSpelling) -> tuple[pd.Series, Bools]:
     """Split each cell into a date and a clock time. Each takes few distinct values, which are parsed once."""
     codes, distinct = pd.factorize(column)
-    texts = pc.replace_substring_regex(pa.array(distinct), cells.ODD_SPACES, " ")
+    texts = pa.array(distinct)
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        texts = pc.replace_substring_regex(texts, cells.ODD_SPACES, " ")
     starts = pc.replace_substring_regex(texts, cells.RANGE_END, "")
     has_ranges = not starts.equals(texts)
     for pattern, replacement in cells.RESPELLINGS.items():
