@@ -83,3 +83,10 @@ def test_each_series_is_scaled_by_its_own_history():
 def test_groups_that_do_not_fit_are_refused(by):
     with pytest.raises(DataError, match="by="):
         metrics.mae([1, 2], [1, 2], by)
+
+
+def test_worked_bias_smape_and_coverage():
+    assert metrics.bias([10, 20], [13, 19]) == 1  # The forecasts run high.
+    # Each error over the mean of both sizes: 20 / 110, 10 / 5, and none for a zero that was forecast.
+    assert metrics.smape([100, 10, 0], [120, 0, 0]) == pytest.approx(100 * (20 / 110 + 10 / 5 + 0) / 3)
+    assert metrics.coverage([1, 2, 6, 7], [2] * 4, [6] * 4) == 0.5

@@ -37,3 +37,9 @@ def test_a_full_disk_leaves_the_older_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         write_whole(path, "new")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    path = write_whole(tmp_path / "a.txt", "old")
+    path.chmod(0o600)
+    assert write_whole(path, "new").stat().st_mode & 0o777 == 0o600
