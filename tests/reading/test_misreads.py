@@ -106,3 +106,9 @@ def test_a_meter_with_a_column_for_each_range():
 
 def test_an_accent_stored_apart_from_its_letter_makes_no_second_label():
     assert set(table(DAYS.date, ["Orl\xe9ans", "Orle\u0301ans"])["v"]) == {"Orl\xe9ans"}
+
+
+def test_a_column_for_a_week_53_that_iso_lacks_is_no_summary():
+    frame = read(io.BytesIO(b"state,2014-W51,2014-W52,2014-W53,2015-W01\nOhio,1,2,3,4"))
+    assert frame["time"].tolist() == list(pd.date_range("2014-12-14", periods=4, freq="7D"))
+    assert frame["value"].tolist() == [1, 2, 3, 4]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 YEAR = re.compile(r"1[0-9]{3}|2[01][0-9]{2}")
 SPLIT_YEAR = re.compile(r"(?:FY ?)?(\d{4}) ?[-/–] ?(\d\d|\d{4})")  # 2023/24
+WEEK_53 = re.compile(r"(?<!\d)53(?!\d)")
 DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d\d")
 # These patterns also run in Arrow's regex engine, which has no look-around.
 ODD_SPACES = "[\xa0\u2007\u2009\u202f]"  # no-break and thin
@@ -98,7 +99,10 @@ def looks_like_time(text: str) -> bool:
     date, time = parts
     if not date:
         return bool(time)
-    return bool(_YEARLESS_OR_SPLIT.fullmatch(date) or days(date))
+    if _YEARLESS_OR_SPLIT.fullmatch(date) or days(date):
+        return True
+    # Calendars other than ISO's give other years a week 53.
+    return "53" in date and any(day.span == "week" for day in days(WEEK_53.sub("52", date)).values())
 
 
 def are_dates(texts: list[str]) -> bool:

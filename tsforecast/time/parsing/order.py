@@ -10,6 +10,7 @@ from tsforecast.support.errors import quoted
 from tsforecast.support.notes import note
 from tsforecast.time.parsing import cells
 from tsforecast.time.parsing.spelling import TimeSpelling
+from tsforecast.time.parsing.weeks import with_weeks_dated
 
 NAT = np.datetime64("NaT", "us")
 SPANS = ("day", "week", "month", "quarter", "half", "year")
@@ -21,7 +22,7 @@ _FEWEST_TO_SHOW_SWAPS = 13  # dates: only a day past the 12th escapes the swap
 
 def settle_days(texts: list[str], intraday: bool, column: object, spelling: TimeSpelling) -> tuple[np.ndarray, Ints]:
     """The day of each distinct date, and its span's place in SPANS, in the one field order that suits them all."""
-    texts = _dutch_quarters(_first_of_split_years(texts, column))
+    texts = with_weeks_dated(_dutch_quarters(_first_of_split_years(texts, column)), column)
     readings = [cells.days(text) for text in texts]
     ambiguous = [text for text, reading in zip(texts, readings, strict=True) if reading and "" not in reading]
     orders = {None: list(_ORDERS), True: ["dmy"], False: ["mdy"]}[spelling.dayfirst]

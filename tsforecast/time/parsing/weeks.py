@@ -1,12 +1,9 @@
 """Date numbered weeks that are not ISO's, which shows when a year has a week 53 that ISO does not give it."""
 
 import datetime as dt
-import re
 
 from tsforecast.support.notes import note
 from tsforecast.time.parsing import cells
-
-_WEEK_53 = re.compile(r"(?<!\d)53(?!\d)")
 
 
 def with_weeks_dated(texts: list[str], column: object) -> list[str]:
@@ -36,7 +33,7 @@ def _iso_week(text: str) -> tuple[int, int] | None:
 
 
 def _extra_week(text: str) -> tuple[int, int] | None:
-    if not _WEEK_53.search(text) or cells.days(text) or not (before := _iso_week(_WEEK_53.sub("52", text))):
+    if not cells.WEEK_53.search(text) or cells.days(text) or not (before := _iso_week(cells.WEEK_53.sub("52", text))):
         return None
     return before[0], 53
 
