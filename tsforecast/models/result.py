@@ -16,6 +16,7 @@ from tsforecast.data.tables.dataset import Dataset
 from tsforecast.data.tables.output import printable
 from tsforecast.evaluation.paths import Paths
 from tsforecast.models import decisions
+from tsforecast.models.explanation import explain
 from tsforecast.models.spans import Spans
 from tsforecast.plots.forecast import plot_each, plot_forecasts, plot_probabilities
 from tsforecast.support.arrays import Bools, Floats
@@ -100,6 +101,18 @@ class Forecast(Shown):
         For the chance that it happens at any step, ask `maximum()` or `minimum()`.
         """
         return self._frame({"probability": decisions.probability(self._paths, self.spans, above, below)[self._present]})
+
+    def explain(self) -> pd.DataFrame:
+        """Ids, time, `base`, and the part due to each covariate, event and the `holidays`. They add up to the forecast.
+
+        The base is the forecast with no event or holiday, and with each covariate at its usual value: its median, or
+        its commonest category. The parts show what the model does with them, which need not be what they cause.
+        """
+        if self.spans is not None:
+            raise ValueError(f"This is a {self.spans.operation}. Explain the forecast of each step instead.")
+        fitted = self.model.fitted_
+        parts = explain(self.dataset, self.rows, fitted.fit, fitted.outputs, self.columns["forecast"])
+        return self._frame({name: values.ravel() for name, values in parts.items()})
 
     @property
     def rows(self) -> Panel:
