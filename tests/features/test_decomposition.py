@@ -127,7 +127,7 @@ def test_a_shuffled_panel_keeps_its_rows_and_each_series_its_own_parts():
     assert_frame_equal(frame.iloc[:, :3], data.rename(columns={"y": "observed"}))
     alone = tsf.decompose(data[data.unique_id == "s1"], period=12).to_frame()
     assert_frame_equal(frame.loc[alone.index], alone)
-    assert any("two periods" in sentence and "'s2'" in sentence for sentence in result.notes)
+    assert any(note.code == "season_too_long" and note.series == ["s2"] for note in result.notes)
 
 
 def test_a_wide_table_comes_back_long():

@@ -6,7 +6,7 @@ import pytest
 from samples import daily, monthly_panel
 
 import tsforecast as tsf
-from tsforecast.features import outliers, shapes
+from tsforecast.features import shape_kernels
 from tsforecast.models import adjustment, theta
 from tsforecast.models.ets import recursion
 
@@ -104,5 +104,5 @@ def test_no_kind_of_data_compiles_a_kernel_twice():
     for data in (monthly_panel(), gappy, np.arange(30), np.arange(30, dtype=np.float32)[::-1]):
         for model in ("ets", "theta", "intermittent"):
             tsf.forecast(data, 3, model=model)
-    for module in (shapes, outliers, adjustment, theta, recursion):
+    for module in (shape_kernels, adjustment, theta, recursion):
         assert max(len(getattr(item, "signatures", ())) for item in vars(module).values()) == 1

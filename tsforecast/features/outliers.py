@@ -1,33 +1,91 @@
-"""Likely outliers: lone values, far from their neighbours, that no season explains."""
+"""The one policy for outliers: a value or a pair, far from the median of its neighbours, that no season explains.
+
+`outliers_in` decides. The notes, the "outliers" transform and the statistical models all go through it.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tsforecast.core.batches import Batch, in_batches
 from tsforecast.core.panel import Panel
-from tsforecast.features.seasons import is_curve
+from tsforecast.features.breaks import note_breaks
+from tsforecast.features.seasons import confirmed_periods, is_curve
 from tsforecast.features.shapes import Shapes
-from tsforecast.support.arrays import Floats, Ints, spread
-from tsforecast.support.compiled import kernel
+from tsforecast.support.arrays import Bools, Floats, Ints, finite_mean, ratio, spread
 from tsforecast.support.notes import note
 from tsforecast.time.axis import spell_each
 
 _MOST_CHECKED = 500_000  # values; a note can name only a few anyway
-_SHORTEST = 12
-_LIMIT = 5.8  # times the usual distance from the neighbours, which is one standard deviation of Gaussian noise
-_NEARBY = 12  # steps each way whose movement a value must also stand out from
-_REPEATS = 3  # with fewer periods, an outlier cannot be told from the season
+_FEWEST_VALUES = 12  # fewer cannot show what is usual
+_MOST_ZEROS = 0.2  # with a larger share, demand is intermittent and every sale stands out
+_FEWEST_CYCLES = 3  # with fewer, an outlier cannot be told from the season
+
+_LIMIT = 5.8  # times the roughness, which is one standard deviation of Gaussian noise
+_SMALL_SAMPLE = 16  # the limit grows by this over the number of values, as the roughness is then less sure
+_TRIMMED, _TRIMMING_ROUNDS = 4, 3  # a mean that sheds terms this many times itself is as robust as a median
+_ROUNDING_STEPS = 2.5  # rounded values may stray by two of their smallest steps
+_FEWEST_MOVES = 5  # fewer do not show the smallest step
+_SKEWED, _MOST_SKEW = 3, 2.0  # the limit grows e-fold as it reaches this many means, and at most e² fold
+
+_NEIGHBOURS = 2  # on each side: a pair of outliers is caught, and a level shift is not
+_STEEP_END = 1.5  # times the neighbours' range; at an end, less may be a steep trend
+_NEARBY = 12  # steps each way whose roughness a value must also stand out from
+_NEARBY_LIMIT, _ROUGH_LIMIT = 5.5, 8  # times that roughness; more in a stretch that is rougher than its series
+_ROUGH = 0.25  # of the limit: about one and a half times the series' own roughness
+_RECURRING = 0.4  # a peak that comes back a period later with this share of its size belongs to the season
+_LONGEST_FIXED_LAG = 50  # over longer periods a peak may move by a step, as leap years move it
+
+
+class Observed(NamedTuple):
+    """A batch's values, gaps closed up. Run r is `values[bounds[r]:bounds[r + 1]]`, from the batch's `cells`."""
+
+    values: Floats
+    bounds: Ints
+    cells: Ints
+
+    @classmethod
+    def of(cls, values: Floats, bounds: Ints) -> Observed:
+        cells = np.flatnonzero(~np.isnan(values))
+        return cls(values[cells] if len(cells) < len(values) else values, np.searchsorted(cells, bounds), cells)
+
+    @property
+    def counts(self) -> Ints:
+        return np.diff(self.bounds)
+
+    def each(self, by_run: np.ndarray) -> np.ndarray:
+        return np.repeat(by_run, self.counts)
+
+    def total(self, by_value: np.ndarray) -> Floats:
+        return np.add.reduceat(by_value, self.bounds[:-1], dtype=float)
+
+    def moves(self) -> Floats:
+        """The size of the change into each value; zero for a run's first."""
+        moves = np.abs(np.diff(self.values, prepend=0))
+        moves[self.bounds[:-1]] = 0
+        return moves
+
+    def roughness(self) -> Floats:
+        """Each value's distance from the mean of the two beside it; NaN at the ends of a run."""
+        distances = np.empty(len(self.values))
+        distances[1:-1] = np.abs(self.values[1:-1] - (self.values[:-2] + self.values[2:]) / 2)
+        distances[self.bounds[:-1]] = distances[self.bounds[1:] - 1] = np.nan
+        return distances
 
 
 def note_outliers(panel: Panel) -> None:
-    """Name the likely outliers of a panel with one row a series. Nothing is changed."""
+    """Name the likely outliers and the fresh breaks of a panel with one row a series. Nothing is changed."""
     if panel.classes:
         return
     checked = panel.take(spread(len(panel), panel.rows_holding(_MOST_CHECKED)))
-    if len(cells := Detector(checked).find(checked)[0]):
+    detector = Detector(checked)
+    if len(cells := detector.find(checked)[0]):
         if len(checked) == len(panel):
             note_cells("outliers", panel, cells)
         else:
             note_cells("outliers_in_sample", panel, cells, sampled=len(checked))
+    note_breaks(panel, detector.shapes.periods)
 
 
 def note_cells(code: str, panel: Panel, cells: Ints, **figures: int) -> None:
@@ -42,23 +100,21 @@ class Detector:
     """Learns, for each series, its seasons and how far a value may stray from its neighbours."""
 
     def __init__(self, panel: Panel) -> None:
-        self.lags = np.array([round(period) for period in panel.periods], np.int64)
-        self.shapes = Shapes(panel, [period for period in panel.periods if not is_curve(panel, period)])
+        seasons = confirmed_periods(panel)
+        self.periods = tuple(sorted({*seasons, *panel.periods}))
+        self.shapes = Shapes(panel, [period for period in seasons if not is_curve(panel, period)])
         self.limit = np.full(panel.n_series, np.inf)
         in_batches(panel, self._learn)
 
     def _learn(self, batch: Batch) -> None:
         self.shapes.learn(batch)
-        lengths, fitted = batch.runs.lengths, np.zeros(len(batch.series))
+        lengths, positions = batch.runs.lengths, np.zeros(len(batch.series))
         for period, table in zip(self.shapes.periods, self.shapes.tables, strict=True):
-            table[batch.series[lengths < _REPEATS * period]] = 0
-            fitted[lengths >= _REPEATS * period] = period
-        # A shape fitted to few periods flatters its own residuals, and one that only adds noise is dropped.
-        plain = _limits(batch.values, batch.values, batch.bounds)
-        adjusted = _limits(self.shapes.remove(batch).values, batch.values, batch.bounds) / (1 - fitted / lengths)
-        for table in self.shapes.tables:
-            table[batch.series[adjusted >= 1.2 * plain]] = 0
-        self.limit[batch.series] = np.minimum(adjusted, plain)
+            is_known = lengths >= _FEWEST_CYCLES * period
+            table[batch.series[~is_known]] = 0
+            positions[is_known] = period
+        limits = outlier_limits(Observed.of(batch.values, batch.bounds), self.shapes.remove(batch).values)
+        self.limit[batch.series] = limits / (1 - positions / lengths)  # a fitted shape flatters its own residuals
 
     def find(self, panel: Panel, after: Ints | None = None) -> tuple[Ints, Floats]:
         """The outliers' cells, and an ordinary value for each. The panel has one row a series.
@@ -68,107 +124,113 @@ class Detector:
         found = []
 
         def judge(batch: Batch) -> None:
-            runs, first, adjusted = batch.runs, batch.bounds[:-1], self.shapes.remove(batch).values
-            if after is not None:
-                first = np.maximum(batch.stop - runs.origin + after[runs.series], first)
-            excess = _excess(adjusted, batch.bounds, first, self.limit[runs.series], self.lags, after is not None)
-            cells = np.flatnonzero(excess != 0)
+            runs, adjusted = batch.runs, Observed.of(self.shapes.remove(batch).values, batch.bounds)
+            first = None if after is None else batch.stop - runs.origin + after[runs.series]
+            cells, excess = outliers_in(adjusted, self.limit[runs.series], self.periods, first)
             run = np.searchsorted(batch.bounds, cells, "right") - 1
-            # Many outliers are a habit of the series.
-            rare = (np.bincount(run)[run] <= 2 + runs.lengths[run] / 30) | (after is not None)
-            found.append(((cells + (runs.stop - batch.stop)[run])[rare], (batch.values[cells] - excess[cells])[rare]))
+            found.append((cells + (runs.stop - batch.stop)[run], batch.values[cells] - excess))
 
         in_batches(panel, judge)
         cells, ordinary = map(np.concatenate, zip(*found, strict=True))
         return np.sort(cells), ordinary[np.argsort(cells)]
 
 
-@kernel
-def _limits(values: Floats, raw: Floats, bounds: Ints) -> Floats:
-    """How far a value must stray to be an outlier. Infinite for short series and for those with many zeros."""
-    limits = np.empty(len(bounds) - 1)
-    for row in range(len(limits)):
-        series, seen, zeros, moves = values[bounds[row] : bounds[row + 1]], 0, 0, 0
-        total, low, finest, previous = 0.0, np.inf, np.inf, np.nan
-        for value in raw[bounds[row] : bounds[row + 1]]:
-            if not np.isnan(value):
-                seen, zeros, total, low = seen + 1, zeros + (value == 0), total + abs(value), min(low, value)
-                if abs(value - previous) > 0:
-                    moves, finest = moves + 1, min(finest, abs(value - previous))
-                previous = value
-        usual, kept = np.inf, 0
-        for _ in range(4):  # a mean that sheds its largest terms is as robust as a median, with no sorting
-            cutoff, usual, kept = 4 * usual, 0.0, 0
-            for t in range(1, len(series) - 1):
-                bend = _bend(series, t)
-                if bend <= cutoff:
-                    usual, kept = usual + bend, kept + 1
-            usual /= kept
-        if seen < _SHORTEST or zeros > seen / 5 or not kept:
-            limits[row] = np.inf
-            continue
-        limit = max(_LIMIT * usual * (1 + 16 / kept), 2.5 * finest if moves > 4 else 0.0, 1e-9 * total / seen)
-        # Amounts that vary by as much as their mean, such as rain, have a long upper tail by nature.
-        limits[row] = limit * np.exp(min(limit / (3 * total / seen), 2.0)) if low >= 0 else limit
-    return limits
+def can_have_outliers(observed: Observed) -> Bools:
+    """For each run: whether it is long enough, and seldom zero."""
+    return (observed.counts >= _FEWEST_VALUES) & (observed.total(observed.values == 0) <= _MOST_ZEROS * observed.counts)
 
 
-@kernel
-def _excess(values: Floats, bounds: Ints, first: Ints, limits: Floats, lags: Ints, causal: bool) -> Floats:
-    """For each outlier, its distance from its neighbours' median; zero for every other cell."""
-    result = np.zeros(len(values))
-    for row in range(len(limits)):
-        low = bounds[row]
-        for cell in range(first[row], bounds[row + 1]):
-            high = cell + 1 if causal else bounds[row + 1]
-            before = values[cell - 1] if cell > low else np.nan
-            after = values[cell + 1] if cell + 1 < high else np.nan
-            if abs(values[cell] - before) <= limits[row] and not abs(values[cell] - after) > limits[row]:
-                continue
-            beyond, distance = _stray(values, cell, low, high)
-            if not abs(beyond) > limits[row]:
-                continue
-            bends = counted = 0.0
-            for t in range(max(cell - _NEARBY, low + 1), min(cell + _NEARBY + 1, high - 1)):
-                if abs(t - cell) > 1 and not np.isnan(_bend(values, t)):
-                    bends, counted = bends + min(_bend(values, t), abs(beyond) / 2), counted + 1
-            # A stretch that is rougher than the rest of its series is judged by its own standard, and more warily.
-            excused = not abs(beyond) > (8 if bends / counted > limits[row] / 4 else 5.5) * bends / counted
-            for other in range(max(cell - 2, low), min(cell + 3, high)):  # it only looks odd beside a larger one
-                excused |= abs(_stray(values, other, low, high)[0]) > 2 * abs(beyond)
-            for lag in lags:  # a peak that comes back a period later belongs to the season
-                slack = 1 if lag > 50 else 0
-                for shift in range(lag - slack, lag + slack + 1):
-                    for other in (cell - shift, cell + shift):
-                        excused |= low <= other < high and _stray(values, other, low, high)[0] / beyond > 0.4
-            result[cell] = 0.0 if excused else distance
-    return result
+def most_outliers(counts: Ints) -> Floats:
+    """One pair, and one value in thirty. More are a habit of the series."""
+    return 2 + counts / 30
 
 
-@kernel
-def _bend(values: Floats, cell: int) -> float:
-    return abs(values[cell] - (values[cell - 1] + values[cell + 1]) / 2)
+def outlier_limits(observed: Observed, adjusted: Floats | None = None) -> Floats:
+    """How far a value of each run must stray to be an outlier. `adjusted` has the batch's cells less their seasons."""
+    roughness = (observed if adjusted is None else observed._replace(values=adjusted[observed.cells])).roughness()
+    usual = np.full(len(observed.counts), np.inf)
+    for _ in range(1 + _TRIMMING_ROUNDS):
+        is_kept = roughness <= observed.each(_TRIMMED * usual)
+        kept = np.maximum(observed.total(is_kept), 1)
+        usual = observed.total(np.where(is_kept, roughness, 0)) / kept
+    limits = _LIMIT * usual * (1 + _SMALL_SAMPLE / kept)
+
+    moves, firsts = observed.moves(), observed.bounds[:-1]
+    smallest_step = np.minimum.reduceat(np.where(moves > 0, moves, np.inf), firsts)
+    smallest_step[observed.total(moves > 0) < _FEWEST_MOVES] = 0
+    size = observed.total(np.abs(observed.values)) / observed.counts
+    limits = np.maximum(limits, np.maximum(_ROUNDING_STEPS * smallest_step, 1e-9 * size))
+
+    # Amounts that vary by as much as their mean, such as rain, have a long upper tail by nature.
+    is_amount = np.minimum.reduceat(observed.values, firsts) >= 0
+    limits[is_amount] *= np.exp(np.minimum(ratio(limits, _SKEWED * size, 0.0), _MOST_SKEW))[is_amount]
+    return np.where(can_have_outliers(observed), limits, np.inf)
 
 
-@kernel
-def _stray(values: Floats, cell: int, low: int, high: int) -> tuple[float, float]:
-    """How far a value lies beyond its four nearest neighbours, and how far from their median.
+def outliers_in(
+    observed: Observed, limits: Floats, periods: Sequence[float], first: Ints | None = None
+) -> tuple[Ints, Floats]:
+    """The outliers' cells in the batch, and each one's distance from its neighbours' median.
 
-    With two on each side the most extreme is ignored, so a pair of outliers is caught and a level shift is not.
+    With `first`, a cell for each run, only the cells from there on are judged, each from the values before it alone.
     """
-    top = second = -np.inf
-    bottom = third = np.inf
-    found = earlier = 0
-    for reach in range(1, _NEARBY):
-        for other in (cell - reach, cell + reach):
-            if found < 4 and low <= other < high and not np.isnan(values[other]):
-                top, second = max(top, values[other]), max(second, min(top, values[other]))
-                bottom, third = min(bottom, values[other]), min(third, max(bottom, values[other]))
-                found, earlier = found + 1, earlier + (other < cell)
-    if found < 4:
-        return 0.0, 0.0
-    if earlier == 2:
-        top, bottom = second, third
-    elif max(values[cell] - top, bottom - values[cell]) < 1.5 * (top - bottom):  # at an end, this may be a steep trend
-        return 0.0, 0.0
-    return values[cell] - min(max(values[cell], bottom), top), values[cell] - (second + third) / 2
+    jumps = observed.moves() > observed.each(limits)
+    at = np.flatnonzero(jumps | np.roll(jumps, -1))
+    run = np.searchsorted(observed.bounds, at, "right") - 1
+    if first is not None:
+        is_later = observed.cells[at] >= first[run]
+        at, run = at[is_later], run[is_later]
+    suspects = _Suspects(at, observed.bounds[run], observed.bounds[run + 1] if first is None else at + 1)
+    beyond, excess = _stray(observed.values, suspects)
+    strays = np.flatnonzero(np.abs(beyond) > limits[run])
+    if len(strays):
+        some = _Suspects(*(field[strays] for field in suspects))
+        strays = strays[~_is_excused(observed, some, beyond[strays], limits[run[strays]], periods)]
+    if first is None:
+        strays = strays[np.bincount(run[strays])[run[strays]] <= most_outliers(observed.counts[run[strays]])]
+    return observed.cells[at[strays]], excess[strays]
+
+
+class _Suspects(NamedTuple):
+    """Places among the observed values. Each is judged from the values in `low:high`."""
+
+    at: Ints
+    low: Ints
+    high: Ints
+
+
+def _stray(values: Floats, suspects: _Suspects) -> tuple[Floats, Floats]:
+    """How far each value lies beyond its four nearest neighbours, and how far from their median; 0 without four."""
+    (at, low, high), count = suspects, 2 * _NEIGHBOURS
+    start = np.minimum(np.maximum(at - _NEIGHBOURS, low), high - count - 1)
+    others = start[:, None] + np.arange(count)
+    others += others >= at[:, None]
+    lowest, lower, higher, highest = np.sort(values.take(others, mode="clip"), axis=1).T
+    value = values.take(at, mode="clip")
+    beyond_all = value - np.clip(value, lowest, highest)
+    beyond_all[np.abs(beyond_all) < _STEEP_END * (highest - lowest)] = 0
+    beyond = np.where(start == at - _NEIGHBOURS, value - np.clip(value, lower, higher), beyond_all)
+    return np.where((start >= low) & (at >= low) & (at < high), beyond, 0), value - (lower + higher) / 2
+
+
+def _is_excused(
+    observed: Observed, suspects: _Suspects, beyond: Floats, limits: Floats, periods: Sequence[float]
+) -> Bools:
+    """Whether a stray lies in a rough stretch, lies beside a much larger one, or comes back a period later."""
+    (at, low, high), size = suspects, np.abs(beyond)
+    steps = np.arange(2, _NEARBY + 1)
+    nearby = at[:, None] + np.append(-steps, steps)
+    roughness = np.minimum(observed.roughness().take(nearby, mode="clip"), size[:, None] / 2)
+    roughness = finite_mean(np.where((nearby > low[:, None]) & (nearby < high[:, None] - 1), roughness, np.nan), axis=1)
+    excused = ~(size > np.where(roughness > _ROUGH * limits, _ROUGH_LIMIT, _NEARBY_LIMIT) * roughness)
+
+    for step in range(-_NEIGHBOURS, _NEIGHBOURS + 1):
+        excused |= np.abs(_stray(observed.values, suspects._replace(at=at + step))[0]) > 2 * size
+
+    for lag in map(round, periods):
+        for shift in (lag - 1, lag, lag + 1) if lag > _LONGEST_FIXED_LAG else (lag,):
+            for cells in (observed.cells[at] - shift, observed.cells[at] + shift):
+                other = np.searchsorted(observed.cells, cells)
+                recurs = _stray(observed.values, suspects._replace(at=other))[0] / beyond > _RECURRING
+                excused |= recurs & (observed.cells.take(other, mode="clip") == cells)
+    return excused

@@ -1,122 +1,188 @@
-"""Confirm on the data the seasons that the frequency suggests."""
+"""The one policy for seasons: the calendar and the autocorrelation propose periods, and one test confirms them."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-lazy from scipy.special import fdtrc
+lazy from scipy.special import bdtrc
 
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.dataset import checked_periods
+from tsforecast.features.periodicity import detrended, repeating_periods, seasonal_p_values, steadied
 from tsforecast.support.arrays import Floats, finite_mean, spread
 
-Periods = float | Sequence[float] | None
+type Periods = float | Sequence[float] | None
 
-_SAMPLED_SERIES = 60
-_SHARE_OF_SERIES = 0.05
-_SIGNIFICANCE = 0.001
-_MOST_CYCLES = 100
-_BINS = 12
-_LONGEST_EXACT = 2016  # a week of five-minute steps
-_LONGEST_REPEAT = 400
+SIGNIFICANCE = 0.005  # one or two in a hundred series of noise or random walks then get a season
+_FAINT = 0.1  # the p-value under which a series counts toward a season that none shows clearly
+_FAINT_SIGNIFICANCE = 0.001  # strict, since the series of a panel are seldom independent
+_SEARCH_SIGNIFICANCE = 1e-6  # a period that was picked for its looks needs far more evidence
+_SHARE_OF_SERIES = 0.05  # that must show a season of the calendar; the others shrink it away
+_SEARCH_SHARE_OF_SERIES = 0.3  # unrelated series each have their own cycle, and none is the panel's
+_FEWEST_VALUES = 8  # the test spends six on its filters, the trend and one wave
+_FEWEST_SEARCHED_CYCLES = 3  # a random walk often seems to swing twice
+_SAME_PERIOD = 0.1  # periods that differ by a smaller share are not told apart
+_OWN_HARMONICS = 4  # what a season leaves behind peaks at one of its first few harmonics
+SHORTEST_CYCLE = 1.5  # seasons; anything shorter would be taken for the season
+_NO_SEASON = 4  # stands in where there is none, for the usual lower limit of 6 steps
+_LONGEST_SCALING_YEAR = 50  # steps; by custom, weekly and daily errors are scaled by the change over one step
+
+# Limits on the work, which runs in every fit.
+_SAMPLED_SERIES = 60  # three of them make the least share
+_FEW_SERIES, _MOST_OF_A_FEW = 10, 0.5  # enough to settle a plain season, or to search for a shared cycle
+_SAMPLED_CELLS = 500_000  # long series are sampled more thinly
+_MOST_BLOCKS = 1_000  # these show a season that holds 3% of the variance
+_MOST_SEARCHED_STEPS = 4_000  # so the longest period found without a calendar is 1,333 steps
+_BLOCKS_A_PERIOD = 24  # a slow swing is lost in step-to-step noise, so a long period is averaged into blocks
+_MOST_IN_A_YEAR = 200  # steps; each day of the year comes round too seldom to be learnt by itself
+_LONGEST_EXACT = 2_016  # a week of five-minute steps
 
 
 def confirmed_periods(panel: Panel) -> tuple[float, ...]:
-    """The periods, shortest first, that a fair share of the series show. The user's own are taken on trust.
+    """The periods, shortest first, that the series show. The user's own are taken on trust.
 
-    Times that are plain numbers suggest none, so there the strongest repeat in the data is the candidate.
+    These are the calendar's days, weeks and years, for which a little over one cycle can be enough, and at most one
+    period that the calendar does not suggest, which must have come round three times.
     """
-    return tuple(_confirm(panel))
+    if panel.seasons is not None:  # a fit has decided already
+        return panel.seasons
+    if panel.given_periods is not None:
+        return panel.given_periods
+    seasons = list(_calendar_seasons(panel))
+    return tuple(sorted([*seasons, *_other_period(panel, seasons)]))
 
 
-def candidate_periods(panel: Panel, period: Periods) -> tuple[float, ...]:
-    """A model's own periods or else the panel's, shortest first, if any series has two of them.
+def scaling_period(panel: Panel) -> int:
+    """The lag that scales MASE: the shortest season, or 1 for none, a cycle, or a year in daily or weekly data."""
+    if panel.axis.is_dated and panel.seasons is None and panel.given_periods is None:
+        period = next(_calendar_seasons(panel), 1.0)  # which spares the tests of the longer ones
+    else:
+        period = next((p for p in confirmed_periods(panel) if p in panel.periods or not panel.axis.is_dated), 1.0)
+    return 1 if panel.axis.cycles.get(period) == "year" and period > _LONGEST_SCALING_YEAR else round(period)
 
-    Only curves need confirming, where each series shrinks away a short season that it does not show.
+
+def nominal_period(panel: Panel) -> float:
+    """For a method that is told to be seasonal: the user's or the calendar's shortest period, shown or not; else 1.
+
+    Series without dates have no calendar, so there it is the period that they show.
     """
-    if (periods := checked_periods(period)) is None:
-        periods = tuple(p for p in panel.periods if not is_curve(panel, p))
-        if not panel.axis.is_dated or periods != panel.periods:
-            periods += confirmed_periods(panel)
-    return tuple(sorted({p for p in periods if 2 * round(p) <= panel.lengths.max()}))
+    return next(iter(panel.periods if panel.axis.is_dated else confirmed_periods(panel)), 1.0)
+
+
+def model_periods(panel: Panel, own: Periods) -> tuple[float, ...]:
+    """A model's own `period=`, or else the confirmed periods, if any series is longer than they are."""
+    periods = confirmed_periods(panel) if own is None else checked_periods(own)
+    return tuple(period for period in periods or () if period < panel.lengths.max())
+
+
+def shortest_cycle(panel: Panel, seasons: Sequence[float]) -> float:
+    """The shortest swing that counts as a cycle. A long curve does not set it, as a cycle may be under a year."""
+    whole = [season for season in seasons if not is_curve(panel, season)]
+    return SHORTEST_CYCLE * max(whole, default=_NO_SEASON)
 
 
 def is_curve(panel: Panel, period: float) -> bool:
     """Whether a season is a smooth curve, since its positions do not recur exactly or are too many to learn."""
-    is_year = period > 200 and round(period * (panel.axis.rule.days or 1)) in (364, 365, 366)
+    is_year = period > _MOST_IN_A_YEAR and round(period * (panel.axis.rule.days or 1)) in (364, 365, 366)
     return is_year or period % 1 > 0 or period > _LONGEST_EXACT
 
 
-def scaling_period(panel: Panel) -> int:
-    """The lag that scales MASE: the shortest season, or 1 for none or for a yearly one in daily or weekly data."""
-    period = next(_confirm(panel), 1.0)
-    return 1 if panel.axis.cycles.get(period) == "year" and period > 50 else round(period)
+def without_cycle(panel: Panel, periods: Sequence[float]) -> tuple[float, ...]:
+    """The confirmed periods less any cycle: a swing of dated series that is off the calendar, as the lynx's is.
 
-
-def _confirm(panel: Panel) -> Iterator[float]:
-    if panel.given_periods is not None:
-        yield from panel.given_periods
-    elif not panel.classes and len(long_enough := np.flatnonzero(panel.observations >= 8)):
-        rows = long_enough[spread(len(long_enough), _SAMPLED_SERIES)]
-        series, shorter = [panel.values[panel.start[row] : panel.stop[row]] for row in rows], 1
-        for period in panel.periods if panel.axis.is_dated else _strongest_repeat(series):
-            verdicts = [has_season(values, period, shorter) for values in series if len(values) >= 2 * period]
-            if verdicts and np.mean(verdicts) >= _SHARE_OF_SERIES:
-                yield period
-                shorter = round(period)
-
-
-def has_season(values: Floats, period: float, shorter: int = 1) -> bool:
-    """Whether the pattern within a period recurs from cycle to cycle, beyond any season of length `shorter`.
-
-    The test is on changes, which is as fair to a random walk as to noise. A long period is averaged into a few bins
-    first, since a slow swing is lost in step-to-step changes.
+    A period that is shorter than a season of the calendar, such as an hour within a day, is a season too.
     """
-    cycles = min(int(len(values) / period), _MOST_CYCLES)
-    nested = shorter > 1 and period % shorter == 0 and period / shorter <= _BINS
-    bins = int(period // shorter) if nested else int(period) if period <= 2 * _BINS else _BINS
-    width = int(period / bins) // shorter * shorter or shorter
-    first = (len(values) - np.arange(cycles * bins, 0, -1) * period / bins).astype(int)
-    blocks = values.take(first[:, None] + np.arange(width), mode="clip")
-    if _recurs(finite_mean(blocks, axis=1), bins):
-        return True
-    # Weekends may differ from weekdays in the shape of the day alone, so look at the times of day that vary most.
-    if nested:
-        shapes = blocks - finite_mean(blocks, axis=1)[:, None]
-        return _recurs(shapes[:, np.nan_to_num(finite_mean(np.diff(shapes, axis=0) ** 2, axis=0)).argmax()], bins)
-    return False
+    longest = max((period for period in periods if period in panel.periods and not is_curve(panel, period)), default=0)
+    return tuple(period for period in periods if period in panel.periods or period < longest or not panel.axis.is_dated)
 
 
-def _recurs(values: Floats, period: int) -> bool:
-    """An F test of whether the change into each position of the period depends on the position."""
-
-    changes = np.diff(values, prepend=np.nan).reshape(-1, period)
-    pattern, counts = finite_mean(changes, axis=0), np.isfinite(changes).sum(axis=0)
-    between = np.nansum(counts * (pattern - finite_mean(changes)) ** 2)
-    within, freedom = np.nansum((changes - pattern) ** 2), counts.sum() - period
-    if freedom < 1 or between <= 1e-18 * np.nansum(changes**2) + 1e-26 * np.nansum(values**2):
-        return False
-    return bool(within == 0 or fdtrc(period - 1, freedom, between / (period - 1) / (within / freedom)) < _SIGNIFICANCE)
+def p_values_of(rows: Panel, period: float) -> Floats:
+    """Each row's own evidence for a period: the chance of so clear a pattern if it had none, or NaN if too short."""
+    return _p_values(rows, steadied(rows.tail(int(rows.lengths.max()))), period)
 
 
-def _strongest_repeat(series: list[Floats]) -> tuple[float, ...]:
-    """The first lag whose autocorrelation, after a straight line is removed, peaks nearly as high as any."""
-    longest = min(int(np.median([len(values) for values in series])) // 3, _LONGEST_REPEAT)
-    total = np.zeros(longest + 2)
-    for values in series:
-        values = values[-20 * _LONGEST_REPEAT :]
-        time = np.arange(len(values))
-        seen = ~np.isnan(values)
-        if seen.sum() < 3:
+def _calendar_seasons(panel: Panel) -> Iterator[float]:
+    shorter = 1
+    for period in panel.periods:
+        if _shows(panel, period, shorter):
+            yield period
+            shorter = round(period)
+
+
+def _shows(panel: Panel, period: float, shorter: int) -> bool:
+    """Whether the season is clear in some of the series, or faint in too many of them for chance."""
+
+    def p_values(series: int) -> Floats:
+        rows, values = _sample(panel, series, period, _MOST_BLOCKS * _block_width(period, shorter))
+        return _p_values(rows, values, period, shorter)
+
+    if len(panel) > _FEW_SERIES and _is_shared(p_values(_FEW_SERIES), SIGNIFICANCE, _MOST_OF_A_FEW):
+        return True  # a plain season needs no larger sample
+    sampled = p_values(_SAMPLED_SERIES)
+    chance = bdtrc((sampled < _FAINT).sum() - 1, np.isfinite(sampled).sum(), _FAINT)
+    return _is_shared(sampled, SIGNIFICANCE, _SHARE_OF_SERIES) or chance < _FAINT_SIGNIFICANCE
+
+
+def _other_period(panel: Panel, seasons: list[float]) -> list[float]:
+    """The period of what repeats once the calendar's seasons are out, if anything does."""
+    rows, values = _sample(panel, _FEW_SERIES, _FEWEST_VALUES, _MOST_SEARCHED_STEPS)
+    if not len(rows):
+        return []
+    values = detrended(values)
+    for season in seasons:
+        if not is_curve(panel, season) and 2 * season <= values.shape[1]:
+            values = _without_mean_season(values, int(season))
+    longest = int(min(np.median(rows.lengths), values.shape[1])) // _FEWEST_SEARCHED_CYCLES
+    explained = np.divide.outer(seasons, np.arange(1, _OWN_HARMONICS + 1))
+    for period in repeating_periods(values, longest):
+        if period in panel.periods or (np.abs(explained / period - 1) < _SAME_PERIOD).any():
             continue
-        rest = np.where(seen, values - np.polyval(np.polyfit(time[seen], values[seen], 1), time), 0)
-        power = np.fft.irfft(np.abs(np.fft.rfft(rest, 2 * len(rest) + 2 * longest)) ** 2)[: longest + 2]
-        if power[0] > 1e-20 * np.nansum(values**2):
-            total += power / power[0] / len(series)
-    lags = np.arange(2, longest + 1)
-    prominence = total[lags] - np.minimum.accumulate(total)[lags]
-    peaks = (
-        (total[lags] > total[lags - 1]) & (total[lags] >= total[lags + 1]) & (prominence > 0.3) & (total[lags] > 0.3)
-    )
-    if not peaks.any():
-        return ()
-    return (float(lags[peaks & (total[lags] >= 0.9 * total[lags[peaks]].max())][0]),)
+        if _is_shared(_p_values(rows, values, period), _SEARCH_SIGNIFICANCE, _SEARCH_SHARE_OF_SERIES):
+            return [period]
+    return []
+
+
+def _sample(panel: Panel, series: int, period: float, steps: int) -> tuple[Panel, Floats]:
+    """Some of the rows that are longer than a period, and their latest values, (rows, at most `steps`)."""
+    rows = panel.take((panel.lengths > period) & (panel.observations >= _FEWEST_VALUES) & (not panel.classes))
+    if not len(rows):
+        return rows, np.empty((0, 0))
+    affordable = max(_SAMPLED_CELLS // min(int(rows.lengths.mean()), steps), 1)
+    rows = rows.take(spread(len(rows), min(series, affordable)))
+    return rows, steadied(rows.tail(min(int(rows.lengths.max()), steps)))
+
+
+def _block_width(period: float, shorter: int) -> int:
+    """A whole number of the shorter season, so that it cancels."""
+    return max(int(period / _BLOCKS_A_PERIOD / shorter), 1) * shorter
+
+
+def _p_values(rows: Panel, values: Floats, period: float, shorter: int = 1) -> Floats:
+    """Each series' evidence for a period, beyond a confirmed season of length `shorter`."""
+    width = _block_width(period, shorter)
+    count = min(values.shape[1] // width, _MOST_BLOCKS)
+    if count < _FEWEST_VALUES - 1:
+        return np.full(len(rows), np.nan)
+    blocks = values[:, -count * width :].reshape(len(rows), count, width)
+    ticks = rows.origin[:, None] - width * np.arange(count)[::-1]
+    ticks = np.maximum(ticks, (rows.origin + 1 - rows.lengths)[:, None])
+    phases = rows.axis.turn(ticks.ravel(), np.repeat(rows.series, count), period).reshape(ticks.shape)
+    harmonics = max(round(period / width) // 2, 1)
+    means = finite_mean(blocks, axis=2)
+    p_values = seasonal_p_values(means, phases, harmonics, long=width > 1 and period in rows.periods)
+    if width == shorter > 1:  # weekends may differ from weekdays in the shape of the day alone
+        spreads = np.sqrt(finite_mean((blocks - means[..., None]) ** 2, axis=2))
+        p_values = 2 * np.fmin(p_values, seasonal_p_values(spreads, phases, harmonics))
+    return p_values
+
+
+def _is_shared(p_values: Floats, significance: float, least_share: float) -> bool:
+    """Whether Benjamini and Hochberg's (1995) rule finds the season in a large enough share of the series."""
+    p_values = np.sort(p_values[~np.isnan(p_values)])
+    shares = np.arange(1, len(p_values) + 1) / max(len(p_values), 1)
+    return bool(((p_values <= significance * shares) & (shares >= least_share)).any())
+
+
+def _without_mean_season(values: Floats, period: int) -> Floats:
+    padding = -values.shape[1] % period
+    cycles = np.pad(values, ((0, 0), (padding, 0)), constant_values=np.nan).reshape(len(values), -1, period)
+    return (cycles - finite_mean(cycles, axis=1)[:, None]).reshape(len(values), -1)[:, padding:]

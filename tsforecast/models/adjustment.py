@@ -6,29 +6,34 @@ import numpy as np
 
 from tsforecast.core.batches import Batch
 from tsforecast.core.panel import Panel
+from tsforecast.features.outliers import Observed, can_have_outliers, most_outliers, outlier_limits, outliers_in
 from tsforecast.features.shapes import FADING, Shapes
 from tsforecast.support.arrays import Bools, Floats, Ints, ranges
 from tsforecast.support.compiled import kernel
 from tsforecast.support.notes import note
 
-_FEWEST = 12  # values that can show what is usual
-_WILD = 5  # times the range of all the other values
-_GROWTH_DAMPING = 0.99
-_UNEVEN = 0.2  # the most that steady growth rates vary, as a share of their mean
-_CLEARER = 3  # times as much that the amounts must vary
+_WILD = 5  # times the range of the ordinary values; a smaller outlier may be the start of a new level
+_GROWTH_DAMPING = 0.99  # no growth compounds for ever
+_GROWTH_PARTS = 8  # growth is measured over this part of the history: enough steps to outweigh the noise
+_FEWEST_RISES = 6  # fewer cannot show that growth is steady
+_STEADY = 0.2  # the most that steady growth rates vary, as a share of their mean
+_CLEARER = 3  # times as much that the amounts must vary, since a line is the safer forecast
 
 
 class Adjustment:
     """Fixed seasons, as shares or terms, whichever leaves less. If `automatic`, two more things are dealt with:
 
-    - a lone wild value, such as a typing slip, becomes a gap. A second in a row is believed: the level has moved;
+    - an outlier far outside the range of the other values, such as a typo, becomes a gap. After the fit, a second in a
+      row is believed: the level has moved;
     - compound growth that has been clearly steadier than growth in amount is divided out, and goes on, slowly fading.
       It is measured over whole numbers of `span` steps, so that a season cancels.
     """
 
     def __init__(self, panel: Panel, periods: Sequence[float], automatic: bool, span: float = 1) -> None:
-        self.shapes, self.automatic, self.span = Shapes(panel, periods, FADING), automatic, round(span)
-        self.usual = np.tile([-np.inf, np.inf], (panel.n_series, 1))
+        self.shapes = Shapes(panel, periods, FADING)
+        self.automatic = automatic
+        self.span = round(span)
+        self.usual = np.tile([-np.inf, np.inf], (panel.n_series, 1))  # the range of the ordinary values
         self.has_wild = np.zeros(panel.n_series, bool)
         self.growth = np.zeros(panel.n_series)  # of the logarithm, a step
         self.origin = np.zeros(panel.n_series, np.int64)
@@ -37,21 +42,20 @@ class Adjustment:
     def learn(self, batch: Batch) -> Batch:
         """Learn from a batch with one row a series, and return it adjusted."""
         if self.automatic:
-            _usual_ranges(batch.values, batch.bounds, batch.series, self.usual)
+            self.usual[batch.series] = _usual_ranges(batch, (*batch.rows.periods, self.span))
             batch, self.has_wild[batch.series] = self._without_wild(batch)
             _steady_growth(batch.values, batch.bounds, batch.series, self.span, self.growth)
             batch = self._without_growth(batch)
         if not self.shapes.periods:
             return batch
-        divided, shares = self.shapes.learn(batch, True), [table[batch.series] for table in self.shapes.tables]
-        less = self.shapes.learn(batch)
-        gain = np.abs(np.diff(less.values, prepend=0)) - np.abs(np.diff(divided.values, prepend=0))
-        gain[batch.bounds[:-1]] = gain[np.isnan(gain)] = 0
-        relative = (batch.low > 0) & (np.add.reduceat(gain, batch.bounds[:-1]) > 0)
+        divided = self.shapes.learn(batch, relative=True).values
+        shares = [table[batch.series] for table in self.shapes.tables]
+        subtracted = self.shapes.learn(batch).values
+        relative = (batch.low > 0) & (_total_change(divided, batch) < _total_change(subtracted, batch))
         self.shapes.relative[batch.series] = relative
         for table, share in zip(self.shapes.tables, shares, strict=True):
             table[batch.series[relative]] = share[relative]
-        return self.shapes.remove(batch)
+        return batch.with_values(np.where(batch.each_cell(relative), divided, subtracted))
 
     def remove(self, batch: Batch) -> Batch:
         return self.shapes.remove(self._without_growth(self._without_wild(batch)[0]))
@@ -72,8 +76,22 @@ class Adjustment:
             note("steady_growth", panel.ids(rows), model=name)
 
     def _without_wild(self, batch: Batch) -> tuple[Batch, Bools]:
+        """The batch with gaps for its wild values, and which runs had one."""
+        low, high = self.usual[batch.series].T
+        floor, ceiling = low - _WILD * (high - low), high + _WILD * (high - low)
+        has_wild = (batch.low < floor) | (np.fmax.reduceat(batch.values, batch.bounds[:-1]) > ceiling)
+        if not has_wild.any():
+            return batch, has_wild
+        observed = Observed.of(batch.values, batch.bounds)
+        at = np.flatnonzero((observed.values < observed.each(floor)) | (observed.values > observed.each(ceiling)))
+        cells, run = observed.cells[at], np.searchsorted(observed.bounds, at, "right") - 1
+        is_first = cells == batch.bounds[run]
+        is_later = batch.ticks[cells + batch.offset[run]] > self.origin[batch.series[run]]
+        is_skipped = ~(np.isin(at - 1, at) & is_later) | is_first
         values = batch.values.copy()
-        return batch.with_values(values), _skip_wild(values, batch.bounds, batch.series, self.usual)
+        # A run cannot begin with a gap.
+        values[cells[is_skipped]] = np.where(is_first, values[cells].clip(low[run], high[run]), np.nan)[is_skipped]
+        return batch.with_values(values), has_wild
 
     def _without_growth(self, batch: Batch) -> Batch:
         if not len(runs := np.flatnonzero(self.growth[batch.series])):
@@ -85,50 +103,55 @@ class Adjustment:
         return batch.with_values(values)
 
 
-@kernel
-def _usual_ranges(values: Floats, bounds: Ints, series: Ints, usual: Floats) -> None:
-    """Put each run's second lowest and second highest value in `usual`, unless it is short, flat or often zero."""
-    for run in range(len(series)):
-        lowest = low = np.inf
-        highest = high = -np.inf
-        seen = zeros = 0
-        for value in values[bounds[run] : bounds[run + 1]]:
-            if not np.isnan(value):
-                lowest, low = min(lowest, value), min(low, max(lowest, value))
-                highest, high = max(highest, value), max(high, min(highest, value))
-                seen, zeros = seen + 1, zeros + (value == 0)
-        if seen >= _FEWEST and zeros <= seen / 5 and low < high:
-            usual[series[run], 0], usual[series[run], 1] = low, high
+def _usual_ranges(batch: Batch, periods: Sequence[float]) -> Floats:
+    """(runs, 2): the lowest and highest value but for outliers; infinite where the series is flat or not judged."""
+    observed = Observed.of(batch.values, batch.bounds)
+    low, high = _extremes(observed.values, observed.bounds)
+    is_judged = can_have_outliers(observed)
+
+    # Beside a wild value all ordinary moves look small, which rules out most series cheaply.
+    moves = observed.moves()
+    large_moves = observed.total(moves > observed.each((high - low) / (1 + _WILD)))
+    has_leap = _extremes(moves, observed.bounds)[1] > (high - low) * _WILD / (1 + 2 * _WILD)
+    if len(runs := np.flatnonzero(is_judged & has_leap & (large_moves <= 2 * most_outliers(observed.counts)))):
+        lengths = np.diff(batch.bounds)[runs]
+        values, bounds = batch.values[ranges(batch.bounds[runs], lengths)], np.append(0, np.cumsum(lengths))
+        suspects = Observed.of(values.copy(), bounds)
+        values[outliers_in(suspects, outlier_limits(suspects), [p for p in periods if p > 1])[0]] = np.nan
+        low[runs], high[runs] = _extremes(values, bounds)
+    return np.where((is_judged & (low < high))[:, None], np.column_stack([low, high]), [-np.inf, np.inf])
 
 
-@kernel
-def _skip_wild(values: Floats, bounds: Ints, series: Ints, usual: Floats) -> Bools:
-    """Changes `values`, and says which runs had a wild one. A run cannot begin with a gap, so there it is clipped."""
-    found = np.zeros(len(series), np.bool_)
-    for run in range(len(series)):
-        low, high, follows = usual[series[run], 0], usual[series[run], 1], False
-        for cell in range(bounds[run], bounds[run + 1]):
-            value = values[cell]
-            wild = max(low - value, value - high) > _WILD * (high - low)
-            if wild and not follows:
-                values[cell], found[run] = np.nan if cell > bounds[run] else min(max(value, low), high), True
-            follows = follows if np.isnan(value) else wild
-    return found
+def _total_change(values: Floats, batch: Batch) -> Floats:
+    changes = np.abs(np.diff(values, prepend=0))
+    changes[batch.bounds[:-1]] = changes[np.isnan(changes)] = 0
+    return np.add.reduceat(changes, batch.bounds[:-1])
 
 
-@kernel
+def _extremes(values: Floats, bounds: Ints) -> tuple[Floats, Floats]:
+    return np.fmin.reduceat(values, bounds[:-1]), np.fmax.reduceat(values, bounds[:-1])
+
+
+@kernel(_nrt=False)
 def _steady_growth(values: Floats, bounds: Ints, series: Ints, span: int, growth: Floats) -> None:
-    """Compare how much the rises over an eighth of each run vary, as shares and as amounts."""
+    """Compare how much the rises of each run vary, as shares and as amounts."""
     for run in range(len(series)):
-        lag = span * max((bounds[run + 1] - bounds[run]) // (8 * span), 1)
+        spans = (bounds[run + 1] - bounds[run]) // (_GROWTH_PARTS * span)
+        lag = span * spans if spans else span
         seen = shares = share_squares = rises = rise_squares = 0.0
         for cell in range(bounds[run] + lag, bounds[run + 1]):
-            before, rise = values[cell - lag], values[cell] - values[cell - lag]
+            before = values[cell - lag]
+            rise = values[cell] - before
             if not np.isnan(rise):
                 share = rise / before if before > 0 else np.nan
-                seen, shares, share_squares = seen + 1, shares + share, share_squares + share**2
-                rises, rise_squares = rises + rise, rise_squares + rise**2
+                seen += 1
+                shares += share
+                share_squares += share * share
+                rises += rise
+                rise_squares += rise * rise
         # Both are squared coefficients of variation.
-        by_share, by_amount = seen * share_squares / shares**2 - 1, seen * rise_squares / rises**2 - 1
-        if seen >= max(6, lag) and shares > 0 and by_share < _UNEVEN**2 and by_amount > _CLEARER**2 * by_share + 1e-6:
+        by_share = seen * share_squares / (shares * shares) - 1
+        by_amount = seen * rise_squares / (rises * rises) - 1
+        is_steady = by_share < _STEADY * _STEADY and by_amount > _CLEARER * _CLEARER * by_share + 1e-6
+        if is_steady and shares > 0 and seen >= _FEWEST_RISES and seen >= lag:
             growth[series[run]] = np.log(1 + shares / seen) / lag

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsforecast.core.contract import Traits
 from tsforecast.core.panel import Panel
-from tsforecast.features.seasons import confirmed_periods
+from tsforecast.features.seasons import nominal_period
 from tsforecast.models.base import Forecaster
 from tsforecast.support.arrays import Floats, finite_mean, ranges, ratio
 from tsforecast.support.limits import whole_number
@@ -63,7 +63,7 @@ class SeasonalNaive(Stateless):
     def period_for(self, panel: Panel) -> int:
         if self.period is not None:
             return whole_number("period", self.period)
-        return round(next(iter(panel.periods or confirmed_periods(panel)), 1))
+        return round(nominal_period(panel))
 
     def _shortest(self, panel: Panel) -> int:
         is_learnt = self.period is None and panel.given_periods is None and not panel.axis.is_dated

@@ -7,8 +7,8 @@ import numpy as np
 
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.fitting import Fit
-from tsforecast.features.seasons import is_curve
-from tsforecast.features.shapes import Shapes, is_cycle
+from tsforecast.features.seasons import confirmed_periods, shortest_cycle, without_cycle
+from tsforecast.features.shapes import Shapes
 from tsforecast.features.waves import Waves
 from tsforecast.models.base import Forecaster
 from tsforecast.models.ets import ETS
@@ -30,13 +30,8 @@ class Components(Forecaster):
         return 3
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        periods = panel.seasons or ()
-        whole = [period for period in periods if not is_curve(panel, period)]
-        shapes = Shapes(panel, periods).fit(panel)
-        for period, table in zip(periods, shapes.tables, strict=True):
-            if period not in whole and panel.given_periods is None:
-                table[is_cycle(table)] = 0
-        self.waves_ = Waves(shapes.without(panel), 1.5 * max([*whole, 4]))
+        seasons = without_cycle(panel, confirmed_periods(panel))
+        self.waves_ = Waves(Shapes(panel, seasons).fit(panel).without(panel), shortest_cycle(panel, seasons))
         self.smoother_ = Fit.of(ETS(), self._without_cycle(panel), horizon, shared=self._once("ets", dict))
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:

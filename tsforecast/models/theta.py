@@ -7,7 +7,7 @@ import numpy as np
 
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.panel import Panel
-from tsforecast.features.seasons import Periods, candidate_periods
+from tsforecast.features.seasons import Periods, model_periods
 from tsforecast.models.adjustment import Adjustment
 from tsforecast.models.alphas import check_weights, likelihoods
 from tsforecast.models.base import Forecaster
@@ -42,7 +42,7 @@ class Theta(Forecaster):
         return 3
 
     def _fit(self, panel: Panel, horizon: int) -> None:
-        periods = self._once("periods", lambda: candidate_periods(panel, self.period))
+        periods = self._once("periods", lambda: model_periods(panel, self.period))
         self.adjustment_ = Adjustment(
             panel, periods, self.theta is None and self.alpha is None, max(periods, default=1)
         )

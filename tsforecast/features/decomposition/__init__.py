@@ -11,7 +11,8 @@ from tsforecast.core.panel import Panel
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import Dataset, load
 from tsforecast.features.decomposition.parts import Band, Parts, split
-from tsforecast.features.seasons import confirmed_periods
+from tsforecast.features.seasons import confirmed_periods, without_cycle
+from tsforecast.features.shapes import shortest_history
 from tsforecast.support.arrays import Floats, ranges
 from tsforecast.support.errors import DataError, count, listing
 from tsforecast.support.notes import Notes, gathering, note
@@ -29,7 +30,7 @@ def decompose(
     """Split each series into a trend, a cycle, its seasons and a residual, which add up to it.
 
     cycle: the (shortest, longest) swing that counts as the cycle, in steps, or None for no cycle. By default it runs
-        from one and a half seasons to half the history, and at most 12 years.
+        from one and a half seasons to 12 years, or as far as a longer regular cycle in the data needs.
     robust: keep outliers out of the other parts, so that they show whole in the residual.
     log: for swings that grow with the level. The parts are found on the logarithms and given in the data's units.
 
@@ -45,7 +46,7 @@ def decompose(
                 f"{panel.target!r} holds categories, which have no trend or season. Choose another target=."
             )
         working = _logarithms(panel) if log else panel
-        periods = confirmed_periods(working)
+        periods = without_cycle(working, confirmed_periods(working))
         parts = [split(working, row, periods, band, robust) for row in range(len(panel))]
         periods = _seasons_used(panel, periods, parts)
         _describe(panel, periods, parts)
@@ -168,7 +169,7 @@ def _season_name(panel: Panel, period: float) -> str:
 
 def _seasons_used(panel: Panel, periods: tuple[float, ...], parts: list[Parts]) -> tuple[float, ...]:
     for period in periods:
-        if (short := panel.lengths < 2 * round(period)).any():
+        if (short := panel.lengths < shortest_history(period)).any():
             note("season_too_long", panel.ids(short), period=period)
     return tuple(period for period in periods if any(period in part.seasons for part in parts))
 

@@ -8,17 +8,20 @@ lazy from statsmodels.tsa.seasonal import STL
 
 from tsforecast.core.batches import Batch
 from tsforecast.core.panel import Panel
-from tsforecast.features.seasons import is_curve
-from tsforecast.features.shapes import Shapes, is_cycle
+from tsforecast.features.outliers import Observed, outlier_limits
+from tsforecast.features.seasons import SHORTEST_CYCLE, is_curve, shortest_cycle, without_cycle
+from tsforecast.features.shapes import Shapes, shortest_history
 from tsforecast.support.arrays import Floats
 from tsforecast.time.steps import YEAR_DAYS
-lazy from tsforecast.features.decomposition.cycle import trend_and_cycle
+lazy from tsforecast.features.decomposition.cycle import long_cycle, trend_and_cycle
 
-Band = tuple[float, float] | Literal["auto"] | None
+type Band = tuple[float, float] | Literal["auto"] | None
 
 _CHANGING_SEASON = 5  # periods of history from which a season may change shape
-_LONGEST_CYCLE_YEARS = 12
-_ROBUST_ROUNDS = 8
+_LONGEST_CYCLE_YEARS, _LONGEST_CYCLE_STEPS = 12, 20  # business cycles; yearly data needs more steps to show a swing
+_ROBUST_ROUNDS = 8  # each halves the largest residual that is kept
+_TREND_ROUNDS, _MOST_DEGREE = 2, 5  # of the polynomial under the seasons; a higher degree would swing at the ends
+_STL_WINDOW, _STL_WINDOW_STEP = 11, 4  # MSTL's own windows (Bandara, Hyndman and Bergmeir 2021)
 
 
 class Parts(NamedTuple):
@@ -40,9 +43,9 @@ class Parts(NamedTuple):
 
 
 def split(panel: Panel, row: int, periods: tuple[float, ...], cycle: Band = "auto", robust: bool = False) -> Parts:
-    """The parts of one row. `periods` usually come from `confirmed_periods`; the row must hold each twice."""
+    """The parts of one row. `periods` come from `confirmed_periods`; a cycle, or one too long, is left out."""
     observed = panel.values[panel.start[row] : panel.stop[row]]
-    periods = tuple(period for period in periods if len(observed) >= 2 * round(period))
+    periods = tuple(period for period in without_cycle(panel, periods) if len(observed) >= shortest_history(period))
     ends, series = np.array([0, len(observed)]), panel.series[[row]]
     alone = Panel(
         observed,
@@ -53,54 +56,61 @@ def split(panel: Panel, row: int, periods: tuple[float, ...], cycle: Band = "aut
         first_tick=panel.first_tick[series] + panel.start[row] - panel.bounds[series],
         axis=replace(panel.axis, phase=panel.axis.phase[series]),
     )
-    if panel.given_periods is None and any(is_curve(alone, period) for period in periods):
-        shapes = zip(periods, _fixed_shapes(alone, periods).tables, strict=True)
-        periods = tuple(period for period, table in shapes if not (is_curve(alone, period) and is_cycle(table)[0]))
-    band = _default_band(alone, periods) if cycle == "auto" else cycle
-    parts = _split(alone, periods, band)
+    parts = _split(alone, periods, cycle)
     for _ in range(_ROBUST_ROUNDS if robust else 0):
-        # The worst go first: a large outlier drags the fit away from good values too.
         size = np.abs(parts.residual)
-        limit = max(7 * np.nanmedian(size), np.nanmax(size) / 2, 1e-9 * np.nanmedian(np.abs(observed)))
+        least = outlier_limits(Observed.of(parts.observed, ends), parts.residual)[0]
+        limit = max(least, np.nanmax(size) / 2)  # the worst go first: a large outlier drags the fit off good values too
         if not (size > limit).any():
             break
-        parts = _split(alone.with_values(np.where(size > limit, np.nan, parts.observed)), periods, band)
+        parts = _split(alone.with_values(np.where(size > limit, np.nan, parts.observed)), periods, cycle)
     return parts._replace(observed=observed)
 
 
-def _default_band(row: Panel, periods: tuple[float, ...]) -> tuple[float, float] | None:
-    """From one and a half seasons to half the history. A yearly curve does not count if there is a shorter season."""
-    season = max((period for period in periods if not is_curve(row, period)), default=min(periods, default=4))
-    longest = len(row.values) / 2
+def _usual_band(row: Panel, periods: tuple[float, ...]) -> tuple[float, float] | None:
+    """From one and a half seasons to half the history, and at most the length of a business cycle."""
+    shortest, longest = shortest_cycle(row, periods), len(row.values) / 2
+    if periods and is_curve(row, periods[0]):  # with only a year, quicker swings are weather, not a cycle
+        shortest = SHORTEST_CYCLE * periods[0]
     if row.axis.rule.days:
-        longest = min(longest, max(_LONGEST_CYCLE_YEARS * YEAR_DAYS / row.axis.rule.days, 20))
-    return (1.5 * season, longest) if longest > 1.5 * season else None
+        longest = min(longest, max(_LONGEST_CYCLE_YEARS * YEAR_DAYS / row.axis.rule.days, _LONGEST_CYCLE_STEPS))
+    return (shortest, longest) if longest > shortest else None
 
 
-def _split(row: Panel, periods: tuple[float, ...], band: tuple[float, float] | None) -> Parts:
+def _split(row: Panel, periods: tuple[float, ...], band: Band) -> Parts:
+    seasons = _seasons(row, periods)
+    adjusted = row.values - sum(seasons.values())
+    if band != "auto":
+        return Parts(row.values, *trend_and_cycle(adjusted, band), seasons, band)
+    usual = _usual_band(row, periods)
+    slow, widened = long_cycle(adjusted, usual) if usual else (0.0, None)
+    trend, cycle = trend_and_cycle(adjusted - slow, usual)
+    return Parts(row.values, trend, cycle + slow, seasons, widened)
 
+
+def _seasons(row: Panel, periods: tuple[float, ...]) -> dict[float, Floats]:
+    """Fixed shapes follow the clock through holidays and clock changes, and bridge gaps; STL adds how they change."""
     values, seen = row.values, np.flatnonzero(~np.isnan(row.values))
-    # Fixed shapes follow the clock through holidays and clock changes, and bridge gaps; STL adds how they change.
     shapes, blank = _fixed_shapes(row, periods), Batch.of(row).with_values(np.zeros(len(values)))
     seasons = {period: -shapes.remove(blank, only=period).values for period in periods}
     rest = np.interp(np.arange(len(values)), seen, (values - sum(seasons.values()))[seen])
     changing = [period for period in periods if not is_curve(row, period) and len(values) >= _CHANGING_SEASON * period]
     for period, change in zip(changing, _stl(rest - rest[0], changing), strict=True):
         seasons[period] += change
-    return Parts(values, *trend_and_cycle(values - sum(seasons.values()), band), seasons, band)
+    return seasons
 
 
 def _fixed_shapes(row: Panel, periods: tuple[float, ...]) -> Shapes:
-    """Found again without a first guess at the trend, whose bends would otherwise pass for part of a long season."""
+    """Found again without a first guess at the trend, whose curves would otherwise pass for part of a long season."""
     shapes = Shapes(row, periods)
     if not periods:
         return shapes
     time, seen = np.arange(len(row.values)), np.flatnonzero(~np.isnan(row.values))
-    batch, bends = Batch.of(row), min(int(len(seen) / periods[-1]) + 1, 5)
+    batch, degree = Batch.of(row), min(int(len(seen) / periods[-1]) + 1, _MOST_DEGREE)
     values, trend = row.values - row.values[seen[0]], np.zeros(len(time))
-    for _ in range(2):
+    for _ in range(_TREND_ROUNDS):
         adjusted = shapes.learn(batch.with_values(values - trend)).values + trend
-        trend = np.polynomial.Legendre.fit(seen, adjusted[seen], bends)(time)
+        trend = np.polynomial.Legendre.fit(seen, adjusted[seen], degree)(time)
     shapes.learn(batch.with_values(values - trend))
     return shapes
 
@@ -115,5 +125,7 @@ def _stl(values: Floats, periods: list[float]) -> Floats:
         for number, period in enumerate(map(int, periods)):
             jumps = {"trend_jump": period // 6 + 1, "low_pass_jump": period // 10 + 1}
             rest = values - seasons.sum(axis=0) + seasons[number]
-            seasons[number] = STL(rest, period, seasonal=11 + 4 * number, **jumps).fit(inner_iter=2).seasonal
+            seasons[number] = (
+                STL(rest, period, seasonal=_STL_WINDOW + _STL_WINDOW_STEP * number, **jumps).fit(inner_iter=2).seasonal
+            )
     return seasons

@@ -9,7 +9,8 @@ import numpy as np
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.contract import Traits
 from tsforecast.core.panel import Panel
-from tsforecast.features.seasons import confirmed_periods
+from tsforecast.features.seasons import confirmed_periods, nominal_period, without_cycle
+from tsforecast.features.shapes import YOUNG_HARMONICS, shortest_history
 from tsforecast.models.adjustment import Adjustment
 from tsforecast.models.arima.filters import (
     AR,
@@ -88,13 +89,14 @@ class ARIMA(Forecaster):
         if self.seasonal_order is not None:
             if not _three("seasonal_order", self.seasonal_order).any():
                 return 1, ()
-            period = round(next(iter(periods or panel.periods or confirmed_periods(panel)), 1))
+            period = round(self.period or nominal_period(panel))
             if period < 2:
                 raise ValueError("seasonal_order needs a season of at least 2 steps. Pass period=.")
             return period, ()
         if self.order is None and not periods:
-            # A short season needs no confirming: the search weighs it for each series.
-            periods = sorted({*confirmed_periods(panel), *(p for p in panel.periods if p <= 12)})
+            periods = without_cycle(panel, confirmed_periods(panel))  # AR terms make a cycle
+            if periods and panel.lengths.max(initial=0) < 2 * periods[0]:  # a seasonal lag needs two cycles
+                return 1, periods
         if periods and periods[0] <= _LONGEST_LAGGED_PERIOD and periods[0] % 1 == 0:
             return int(periods[0]), tuple(periods[1:])
         return 1, tuple(periods)
@@ -178,17 +180,17 @@ class ARIMA(Forecaster):
             self.fit_ = Fit._make(np.repeat(field, panel.n_series, axis=0) for field in self.given_)
             return
         self.fit_ = self._blank(panel.n_series)
-        cycles = np.repeat(self.smooth_periods_, [2 * _harmonics(period) for period in self.smooth_periods_])
+        needed = _history_needed(self.smooth_periods_)
 
         def work(batch: Batch) -> None:
             observations = batch.runs.observations
             for run, values in enumerate(np.split(self.adjustment_.learn(batch).values, batch.bounds[1:-1])):
                 design = self._design(batch.runs, run, len(values))
-                design[len(self.known_names_) :][observations[run] < 2 * cycles] = 0  # not yet seen to repeat
-                used = np.append(_in_use(design[: len(self.known_names_)]), np.ones(len(cycles), bool))
+                design[len(self.known_names_) :][observations[run] < needed] = 0
+                used = np.append(_in_use(design[: len(self.known_names_)]), np.ones(len(needed), bool))
                 fit = self._fit_of(batch.series[run])
                 part = fit._replace(slopes=fit.slopes[used], centres=fit.centres[used])
-                select(values, design[used], len(cycles), self.low_, self.high_, part)
+                select(values, design[used], len(needed), self.low_, self.high_, part)
                 fit.slopes[used], fit.centres[used] = part.slopes, part.centres
 
         in_batches(panel, work, _COST)
@@ -244,6 +246,16 @@ def _three(name: str, order: Any) -> Ints:
 def _in_use(covariates: Floats) -> Bools:
     """A category that has yet to appear is all zeros, and must change nothing."""
     return np.count_nonzero(np.nan_to_num(covariates), axis=1) > 0
+
+
+def _history_needed(periods: Sequence[float]) -> Floats:
+    """The observations that each Fourier term needs. The finer ones must have been seen to repeat."""
+    pairs = [
+        shortest_history(period) if harmonic < YOUNG_HARMONICS else 2 * period
+        for period in periods
+        for harmonic in range(_harmonics(period))
+    ]
+    return np.repeat(pairs, 2)
 
 
 def _harmonics(period: float) -> int:

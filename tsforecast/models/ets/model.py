@@ -7,7 +7,7 @@ import numpy as np
 
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.panel import Panel
-from tsforecast.features.seasons import Periods, candidate_periods, is_curve
+from tsforecast.features.seasons import Periods, is_curve, model_periods, nominal_period, without_cycle
 from tsforecast.features.shapes import FADING, Shapes, places
 from tsforecast.models.adjustment import Adjustment
 from tsforecast.models.alphas import check_weights
@@ -90,12 +90,19 @@ class ETS(Forecaster):
             raise ValueError(f"{self.form} lacks a part: beta needs a trend, phi a damped one and gamma a season.")
         return given | implied
 
+    def _periods(self, panel: Panel) -> tuple[float, ...]:
+        if self.form is None:
+            return model_periods(panel, self.period)
+        if self.form[-1] == "N":
+            return ()
+        return model_periods(panel, self.period) or model_periods(panel, self.period or nominal_period(panel))
+
     def _fit(self, panel: Panel, horizon: int) -> None:
-        seasonless = self.form and self.form[-1] == "N"
-        periods = () if seasonless else self._once("periods", lambda: candidate_periods(panel, self.period))
+        periods = self._once("periods", lambda: self._periods(panel))
         longest = max(periods, default=1)
         panel = panel.recent(max(_MOST_FITTED, 10 * round(longest)))
-        self.periods_ = [p for p in periods if not is_curve(panel, p)][: 1 if self.form else 2]
+        seasons = without_cycle(panel, periods) if self.period is None else periods
+        self.periods_ = [p for p in seasons if not is_curve(panel, p)][: 1 if self.form else 2]
         self.adjustment_ = Adjustment(panel, [p for p in periods if p not in self.periods_], not self.form, longest)
         # Where the seasons that adapt start from.
         self.terms_, self.shares_ = (Shapes(panel, self.periods_, FADING) for _ in range(2))
@@ -119,7 +126,7 @@ class ETS(Forecaster):
         self.slope_[batch.series] = _slopes(self.terms_.learn(batch).values, batch.bounds)
         if self.form is None:
             deviance = self._deviance(batch, self.candidates_[None])
-            positions = int(self.periods_[0]) if self.periods_ else 0
+            positions = self.periods_[0] if self.periods_ else 0
             self.chosen_[batch.series] = draw(self.candidates_, deviance, _errors(batch), positions)
             return
         positive, runs = batch.low > 0, np.arange(len(batch.series))

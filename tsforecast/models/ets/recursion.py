@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tsforecast.features.shapes import LEAST_FACTOR
+from tsforecast.features.shape_kernels import LEAST_FACTOR
 from tsforecast.support.arrays import Floats, Ints
 from tsforecast.support.compiled import kernel
 

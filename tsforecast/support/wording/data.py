@@ -35,6 +35,10 @@ WORDINGS: frozendict[str, Any] = frozendict(
     empty_series="Left out, having no values: {series}.",
     outliers=(_outliers("Found"), _OUTLIER_ADVICE),
     outliers_in_sample=(_outliers("A sample of {sampled:,} series shows"), _OUTLIER_ADVICE),
+    latest_break=(
+        "The latest values of {series} jump far from its usual course, like a break or a typo.",
+        "Check them before you rely on the forecast.",
+    ),
     outliers_replaced=_outliers("Replaced"),
     later_outliers_replaced=_outliers("After the fit, replaced"),
     # Covariates
@@ -50,7 +54,7 @@ WORDINGS: frozendict[str, Any] = frozendict(
     # Decomposition
     seasons="Seasons: {seasons}.",
     no_season=("No season was found, so the seasonal part is zero.", "Pass period= to set one."),
-    season_too_long="A season of {period:g} steps needs two periods of history; it is zero for {series}.",
+    season_too_long="A season of {period:g} steps needs well over one period of history; it is zero for {series}.",
     cycle_band=(
         "The cycle holds swings of {shortest:,.0f} to {longest:,.0f} steps.",
         "Pass cycle= to change that band.",

@@ -23,14 +23,14 @@ WORDINGS: frozendict[str, Any] = frozendict(
     few_errors="The history gives too few errors for the widest bounds, so these assume a t distribution.",
     # Statistical models
     no_season_to_repeat=("seasonal_naive found no season, so it repeats the last value.", "Pass period= to set one."),
-    wild_value_skipped="{model} skips a lone value of {series} that lies far outside the range of all the others.",
+    wild_value_skipped="{model} skips a lone value of {series} that lies far outside the range of the others.",
     steady_growth="{model} continues the steady percentage growth of {series}, fading slowly.",
     pulled_to_zero=(
         "With no constant and no difference, arima pulls {series} toward zero, where it has never been.",
         "Allow a constant or a difference.",
     ),
     ets_without_season=(
-        "ets has no season to fit {form} with. It needs two full cycles.",
+        "ets has no season to fit {form} with. None was found.",
         "period= sets their length.",
     ),
     ets_additive="ets is additive for {series}, since {form} needs values above zero.",
