@@ -56,7 +56,7 @@ def check(seed):
     try:
         fitted = tsf.Naive().fit(table, 3, time="t", target="y", id="id", levels=(), **options)
         result = fitted.predict()
-        frame, history = result.to_frame(), result.dataset.history()
+        frame, history = result.to_frame(), fitted.fitted_.history.dataset.history()
         assert np.isfinite(frame.forecast).all()
         for _, times in pd.concat([history, frame]).groupby("id").t:
             assert times.is_monotonic_increasing and times.is_unique

@@ -192,7 +192,7 @@ def test_each_series_keeps_its_own_anchor_and_end(freqs):
     ranges = [pd.date_range("2022-01-01", periods=20 + 3 * i, freq=freq) for i, freq in enumerate(freqs)]
     data = pd.concat(pd.DataFrame({"unique_id": i, "ds": times, "y": 1.0}) for i, times in enumerate(ranges))
     from_end = data.groupby("unique_id").cumcount(ascending=False).to_numpy()
-    model = tsf.Naive().fit(data[from_end >= 4], 2)
+    model = tsf.Naive().fit(data[from_end >= 4], 2, start="own")
     assert model.predict().to_frame().ds.tolist() == data.ds[(from_end == 3) | (from_end == 2)].tolist()
     newer = data[(from_end == 3) | (from_end == 2)]
     assert model.predict(data=newer).to_frame().ds.tolist() == data.ds[from_end < 2].tolist()

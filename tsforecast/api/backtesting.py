@@ -12,6 +12,7 @@ from tsforecast.core.folds import Folds
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import load
+from tsforecast.data.tables.hindsight import load_before_origins
 from tsforecast.data.tables.shapes import is_dask
 from tsforecast.evaluation.bounds import Bound
 from tsforecast.evaluation.fitting import replay
@@ -25,7 +26,7 @@ from tsforecast.models.baselines import Naive, SeasonalNaive
 from tsforecast.models.names import as_model, as_models, unused_label
 from tsforecast.support.arrays import finite_mean
 from tsforecast.support.limits import MAX_HORIZON, whole_number
-from tsforecast.support.notes import gathering
+from tsforecast.support.notes import gathering, quietly
 lazy from tsforecast.api.partitioned import DaskBacktest, Partitions
 
 DEFAULT_MODELS = ("auto", "linear", "knn", "tree", "mlp")
@@ -76,12 +77,14 @@ def backtest(
         if is_dask(data):  # backtest a sample here; the partitions then take over what its fits decided
             source = Partitions(data, options)
         read = source.load if source else partial(load, data, options)
-        dataset = read(gap + (horizon or 1))
         if horizon is None and holdout is not None:
-            horizon = whole_number("horizon", held_steps(dataset.panel, holdout), most=MAX_HORIZON)
-            dataset = read(gap + horizon) if dataset.panel.known.names else dataset
+            with quietly():
+                horizon = whole_number("horizon", held_steps(read(gap + 1).panel, holdout), most=MAX_HORIZON)
         assert horizon is not None
-        ticks = choose_origins(dataset.panel, horizon, gap, origins, step, holdout)
+        choose = partial(choose_origins, horizon=horizon, gap=gap, origins=origins, step=step, holdout=holdout)
+        dataset, ticks = load_before_origins(
+            partial(read, gap + horizon), choose, source.whole.times if source else None
+        )
         refit = "once" if holdout and refit is None else refit
         folds = backtest_folds(dataset.panel, horizon, ticks, refit, gap, history)
         folds = source.widened(folds, ticks, refit) if source else folds

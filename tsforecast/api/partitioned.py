@@ -9,6 +9,7 @@ import pandas as pd
 
 from tsforecast.api.backtest_result import Backtest
 from tsforecast.core.contract import Model, Shared
+from tsforecast.data.tables.ahead import look_ahead
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.distributed import work
 from tsforecast.distributed.partitions import Partitions, joined, reduce
@@ -19,7 +20,7 @@ from tsforecast.features.outliers import note_outliers
 from tsforecast.models.base import Forecaster, History, fit_history, holding
 from tsforecast.models.result import Forecast
 from tsforecast.support.errors import count
-from tsforecast.support.notes import Notes, gathering
+from tsforecast.support.notes import Notes, gathering, quietly
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,11 +39,12 @@ class DaskForecast(Forecast):
             dataset = source.load(horizon)
             note_outliers(dataset.panel)
             futures, future = source.align(future)
-            dataset.with_future(future, horizon)  # a mistake in it should show before the slow part
+        with quietly():
+            look_ahead(dataset, future, horizon)  # a mistake in it should show before the slow part
         fitted = fit_history(model, History(dataset, future, tuple(notes)), horizon, outputs)
         sample = holding(fitted).predict()
         parts, notes = work.run(work.forecast_job(fitted.fit, outputs), source, dataset, futures, sample.notes)
-        return cls(dataset, sample.columns, notes, sample.model, parts, source.n_series)
+        return cls(sample.dataset, sample.columns, notes, sample.model, parts, source.n_series)
 
     def to_frame(self) -> Any:
         """A lazy Dask DataFrame with the usual columns. Series are in no particular order."""

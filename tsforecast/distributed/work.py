@@ -14,10 +14,12 @@ from sklearn.base import clone
 
 from tsforecast.core.contract import Model, Shared
 from tsforecast.core.panel import Covariates
+from tsforecast.data.tables.ahead import look_ahead
 from tsforecast.data.tables.dataset import Dataset
 from tsforecast.data.tables.rows import labels_of
 from tsforecast.data.tables.values import has_value
 from tsforecast.distributed.partitions import KEY, Partitions, read, reduce
+from tsforecast.evaluation.ahead import distribution_ahead
 from tsforecast.evaluation.fitting import Fit, copied
 from tsforecast.evaluation.origins import backtest_folds
 from tsforecast.evaluation.outcome import Outcome
@@ -33,9 +35,13 @@ Job = Callable[[Dataset, Any], Any]  # from a partition and its future to a resu
 def forecast_job(sample: Fit, outputs: Outputs) -> Job:
     model, horizon, shared = clone(sample.model), sample.horizon, sample.shared
 
-    def job(dataset: Dataset, future: Any) -> Forecast:
+    def job(dataset: Dataset, future: Any) -> Forecast | None:
+        ahead = look_ahead(dataset, future, horizon)
+        if not len(ahead.rows):  # all these series have ended, which is in the notes
+            return None
         fit = Fit.of(model, dataset.panel, horizon, outputs.needs_intervals, copied(shared))
-        return Forecast(dataset, output_columns(fit, dataset.with_future(future, horizon), outputs), Notes(), None)
+        columns = output_columns(fit, ahead.rows, outputs, distribution_ahead(fit, ahead))
+        return Forecast(ahead.dataset, columns, Notes(), None)
 
     return job
 

@@ -10,9 +10,11 @@ from sklearn.exceptions import NotFittedError
 
 from tsforecast.core.contract import Model
 from tsforecast.core.panel import Panel
+from tsforecast.data.tables.ahead import Ahead, look_ahead
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import Dataset, load
 from tsforecast.data.tables.shapes import as_frame
+from tsforecast.evaluation.ahead import distribution_ahead
 from tsforecast.evaluation.bounds import Bound
 from tsforecast.evaluation.fitting import Fit
 from tsforecast.evaluation.outputs import Outputs, Point, Shares
@@ -20,7 +22,7 @@ from tsforecast.evaluation.paths import Paths
 from tsforecast.features.outliers import note_outliers
 from tsforecast.models.result import Forecast
 from tsforecast.support.limits import MAX_HORIZON, refuse_oversized, whole_number
-from tsforecast.support.notes import Note, Notes, gathering
+from tsforecast.support.notes import Note, Notes, gathering, quietly
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +69,9 @@ class Forecaster(Model):
         with gathering() as notes:
             dataset = load(data, options, horizon)
             note_outliers(dataset.panel)
-            if future is not None:  # a mistake in it should show before the slow part
-                dataset.with_future(future, horizon)
+        if future is not None:  # a mistake in it should show before the slow part
+            with quietly():
+                look_ahead(dataset, future, horizon)
         self.fitted_ = fit_history(self, History(dataset, future, tuple(notes)), horizon, outputs)
         return self
 
@@ -93,11 +96,9 @@ class Forecaster(Model):
             raise ValueError(f"The model was fitted for {fit.horizon} steps. Fit it with horizon={horizon} first.")
         with gathering() as notes:
             dataset = history.dataset if data is None else history.dataset.continued(data)
-            rows = dataset.with_future(history.future if future is None else future, horizon)
+            ahead = look_ahead(dataset, history.future if future is None else future, horizon)
         data_notes = history.notes if data is None else ()
-        return forecast_from(
-            replace(fitted, outputs=outputs), dataset, rows, horizon, [*data_notes, *fitted.notes, *notes]
-        )
+        return forecast_from(replace(fitted, outputs=outputs), ahead, horizon, [*data_notes, *fitted.notes, *notes])
 
     def fitted(self) -> pd.DataFrame:
         """The one-step forecast of each observation but the first: ids, time, `actual`, `fitted` and `residual`."""
@@ -148,12 +149,13 @@ def fit_history(model: Model, history: History, horizon: int, outputs: Outputs) 
     return Fitted(fit, history, outputs, tuple(notes))
 
 
-def forecast_from(fitted: Fitted, dataset: Dataset, rows: Panel, horizon: int, notes: list[Note]) -> Forecast:
-    """The forecast of `rows`, which are the dataset's with their future covariates. `notes` are those made so far."""
+def forecast_from(fitted: Fitted, ahead: Ahead, horizon: int, notes: list[Note]) -> Forecast:
+    """The forecast of the series that `look_ahead` chose. `notes` are those made so far."""
     fit, outputs = fitted.fit, fitted.outputs
+    dataset, rows = ahead.dataset, ahead.dataset.panel
     with gathering() as later_notes:
         # The first steps must not depend on how many are asked for, so all are forecast.
-        distribution = outputs.bounded(fit.distribution(rows, fit.horizon), rows, fit.traits, horizon)
+        distribution = outputs.bounded(distribution_ahead(fit, ahead), rows, fit.traits, horizon)
         columns = outputs.columns(distribution, rows)
     all_notes = Notes([*notes, *later_notes], dataset.columns.ids)
     return Forecast(dataset, columns, all_notes, holding(fitted), paths=Paths(fit, rows, distribution))

@@ -108,6 +108,7 @@ def with_stand_ins(panel: Panel, ids: pd.DataFrame) -> Panel:
 
 
 def _one_hot(column: pd.Series, wanted: pd.Series) -> Floats:
-    """A column for each label, or only for the `wanted` ones if there are too many."""
-    labels = pd.Index((column if column.nunique() <= MAX_CATEGORIES else wanted).unique()[:MAX_CATEGORIES])
+    """A column for each label that series share, or only for the `wanted` ones if there are too many."""
+    shared = column[column.duplicated()]
+    labels = pd.Index((shared if shared.nunique() <= MAX_CATEGORIES else wanted).unique()[:MAX_CATEGORIES])
     return (labels.get_indexer(column)[:, None] == np.arange(len(labels))).astype(float)

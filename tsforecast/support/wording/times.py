@@ -42,7 +42,7 @@ def _weeks_not_iso(column: Any, example: str, numbering: str, **_: Any) -> str:
 
 def _aggregated(how: str, rows: int, periods: int, **_: Any) -> str:
     empty = {"mean": "is a gap", "last": "keeps the value before it"}.get(how, "is zero")
-    return f"Took the {how} of {count(rows, 'row')} in each of {count(periods, 'period')}; an empty period {empty}."
+    return f"Gathered {count(rows, 'row')} into {count(periods, 'period')} by {how!r}; an empty period {empty}."
 
 
 def _partial_period(which: str, period: str, time: str, **_: Any) -> str:
