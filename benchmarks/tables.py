@@ -25,6 +25,7 @@ def cases(settings):
         yield from reading(settings, path, 1, 100, "D", None)
         yield from reading(settings, path, 1, rows, "s", 1 / 1.5)
         yield from reading(settings, path, rows // 1_000, 1_000, "D", 1 / 1.5)
+        yield from reading_columns(settings, path, settings.size(5_000), 365)
     yield from smoothing(100, None)
     yield from smoothing(settings.size(10_000_000), 2)
     yield decomposition(100, "D", (7,), None)
@@ -47,6 +48,18 @@ def reading(settings, path, n_series, length, freq, speedup):
         return {"same values": all(np.array_equal(ours[name], theirs[name]) for name in theirs)}
 
     yield Case(work, partial(tsf.read, path), "pandas", partial(pd.read_csv, path, parse_dates=["ds"]), check, speedup)
+
+
+def reading_columns(settings, path, n_series, length):
+    if not settings.wants(work := f"`read`, CSV of {n_series:,} columns × {length:,}"):
+        return
+    table = data.panel(n_series, length, "D").round({"y": 3})
+    table.pivot(index="ds", columns="unique_id", values="y").add_prefix("series ").to_csv(path)
+
+    def check(ours, theirs):
+        return {"same values": np.array_equal(ours.iloc[:, 1:], theirs.iloc[:, 1:])}
+
+    yield Case(work, partial(tsf.read, path), "pandas", partial(pd.read_csv, path, parse_dates=["ds"]), check, 1 / 5)
 
 
 def smoothing(length, speedup):

@@ -175,7 +175,7 @@ def _numbered_span(tokens: list[str], digits: list[str], span: str) -> dict[str,
         return _valid({"": (year, "1", "1")}, "year")
     if months := {"month": 1, "quarter": 3, "half": 6}.get(span):
         return _valid({"": (year, str((int(number) - 1) * months + 1), "1")}, span)
-    if len(year) != 4:
+    if not YEAR.fullmatch(year):
         return {}
     try:
         if span == "week":
