@@ -14,6 +14,7 @@ from tsforecast.time.parsing.cells import YEAR, looks_like_time
 
 NUMBER, TIME, WORDS, EMPTY = "n", "t", "w", "-"
 VALUES = NUMBER + TIME
+LEAST_VALUE_SHARE = 0.2  # of a column's cells: the rest may be labels and remarks, of which a short table has many
 
 _PLAIN_NUMBER = r"^-?\d{1,30}([.,]\d{1,30})?$"
 _FEWEST_UNEVEN_YEARS = 10  # so many distinct numbers that all pass for years are no row of measurements
@@ -51,6 +52,6 @@ def are_times(labels: Sequence[str], least: int = 3) -> bool:
 
 
 def mostly(cells: list[str], pattern: str | re.Pattern[str]) -> bool:
-    """Whether most values fit. They may be a fifth of the cells, as a short table has many labels and remarks."""
+    """Whether most of the cells that are numbers or times fit the pattern."""
     fitting = sum(bool(re.fullmatch(pattern, cell)) for cell in cells)
-    return 5 * fitting > len(cells) and 2 * fitting > sum(kind(cell) in VALUES for cell in cells)
+    return fitting > LEAST_VALUE_SHARE * len(cells) and 2 * fitting > sum(kind(cell) in VALUES for cell in cells)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tsforecast.data.reading.grid import Grid
-from tsforecast.data.reading.kinds import NUMBER, TIME, VALUES, WORDS, kind, mostly, shapes_of
+from tsforecast.data.reading.kinds import LEAST_VALUE_SHARE, NUMBER, TIME, VALUES, WORDS, kind, mostly, shapes_of
 from tsforecast.data.reading.layout import UNNAMED
 from tsforecast.data.reading.limits import MANY_COLUMNS
 from tsforecast.support.arrays import spread
@@ -27,6 +27,8 @@ _ROUND_CLOCK = r"\d\d?(:\d[05].*|\.\d[05]\.00|\s-\s[012]\d)"
 _PACKED_CLOCK = r"0|(?:[01]?\d|2[0-4])?[0-5]?[05](?:00)?"
 _LARGEST = frozendict(quarter=4, month=12, week=53, day=31, doy=366, hour=24, minute=59)
 _COUNTERS = frozenset({"t", "step", "index"})
+_LEAST_DATE_SHARE = 1 / 3  # of the values must be spelled as times; the rest may be plain years among months
+_STEPPED_ROWS = 100  # show whether numbers rise by equal steps
 _EXAMINED_COLUMNS = 10  # of a wide table's first columns, and as many of its likeliest: a time has at most 5 parts
 _EXAMINED_ROWS = 5  # show which columns of a wide table hold more than numbers
 
@@ -111,12 +113,12 @@ def _is_aside(table: pd.DataFrame, date: str, parts: Parts) -> bool:
 def _holds_dates(name: str, cells: list[str], spelling: TimeSpelling) -> bool:
     """Text must look like dates. Plain numbers also need a name that says so."""
     values = cells if spelling.date_format else [cell for cell in cells if kind(cell) in VALUES]
-    if 5 * len(values) <= len(cells) or mostly(values, CLOCK):
+    if len(values) <= LEAST_VALUE_SHARE * len(cells) or mostly(values, CLOCK):
         return False
     if spelling.date_format:
         return 2 * _tried(values, name, spelling).count() > len(values)
     rank = time_name_rank(name)
-    if 3 * sum(kind(cell) == TIME for cell in values) > len(values):
+    if sum(kind(cell) == TIME for cell in values) > _LEAST_DATE_SHARE * len(values):
         return rank > 0 or not mostly(values, r"\d\d?[-/]\d\d?")  # 10-14 is more likely an age.
     if not rank or not mostly(values, r"\d{5,19}([.,]\d+)?|\d{4}[.,]\d+|\d\d\.\d{4}"):
         return False
@@ -193,8 +195,7 @@ def _numbered_time(table: pd.DataFrame, seen: Samples) -> Parts:
                 return parts
         is_dated = is_year or (times.dtype.kind == "M" and not mostly(cells, r"\d{5}([.,]\d+)?"))
         if not (is_named or UNNAMED.fullmatch(name)):  # Sales and populations rise too, but not by equal steps.
-            steps = pd.to_numeric(table[name].iloc[:100], errors="coerce").astype(float).drop_duplicates().diff().abs()
-            is_dated = is_dated and (steps == steps.min()).mean() > 0.5
+            is_dated = is_dated and _steps_evenly(table[name])
         counts_steps = times.dtype.kind == "i" and len(times) > 0 and times.max() - times.min() < 2 * len(table)
         if 2 * len(times) > len(cells) and ((is_steady and is_dated) or (is_named and (is_year or counts_steps))):
             note("time_from_numbers", column=name)
@@ -203,6 +204,12 @@ def _numbered_time(table: pd.DataFrame, seen: Samples) -> Parts:
         f"No column of times was found among {listing(map(quoted, names), most=10)}. "
         "Name it with time=, and give its spelling with date_format= if that is unusual."
     )
+
+
+def _steps_evenly(column: pd.Series) -> bool:
+    numbers = pd.to_numeric(column.iloc[:_STEPPED_ROWS], errors="coerce").astype(float)
+    steps = numbers.drop_duplicates().diff().abs()
+    return (steps == steps.min()).mean() > 0.5
 
 
 def _unnamed_parts(table: pd.DataFrame, seen: Samples) -> Parts:
