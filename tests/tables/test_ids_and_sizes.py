@@ -1,6 +1,5 @@
 import io
 
-import pandas as pd
 import pytest
 from samples import monthly_panel
 
@@ -57,7 +56,6 @@ def test_series_missing_from_new_data_are_named():
     assert not any("new data" in note for note in fitted.predict(data=data).notes)
 
 
-@pytest.mark.skipif(pd.__version__ < "3", reason="needs copy-on-write")
 def test_editing_the_data_after_a_fit_changes_nothing():
     data = monthly_panel()
     fitted = tsf.Mean().fit(data, 1)

@@ -13,6 +13,7 @@ from tsforecast.data.tables.shapes import as_frame, as_pandas, flat_names, stack
 from tsforecast.data.tables.times import as_times, is_time_type, looks_like_dates
 from tsforecast.data.tables.values import as_target, has_value
 from tsforecast.support.errors import DataError, listing
+from tsforecast.support.names import unused
 from tsforecast.support.notes import note
 from tsforecast.time.events import Events
 
@@ -252,10 +253,6 @@ def _id_column(frame: pd.DataFrame, times: Any, free: list[Hashable]) -> list[Ha
         note("id_inferred", column=ids[0])
         return ids[:1]
     return []
-
-
-def unused(name: Any, taken: Any) -> Any:
-    return unused(f"{name}_", taken) if name in taken else name
 
 
 def _quoted(names: Any, most: int = 5) -> str:
