@@ -14,7 +14,7 @@ from tsforecast.models.regressors.threads import one_blas_thread
 from tsforecast.support.arrays import Floats, Ints
 from tsforecast.support.compiled import kernel
 
-_TILE_CELLS = 400_000  # of products, which should stay in the cache
+_TILE_CELLS = 100_000  # of distances, which should stay in the cache
 _MOST_TREE_COLUMNS = 6  # past this a k-d tree visits most rows, and more slowly than a matrix product
 _LEAST_TREE_ROWS = 10_000  # below this the product is quicker than building the tree
 _GROUPS_PER_NEIGHBOUR = 4  # more groups give a tighter bound, but take longer to rank
