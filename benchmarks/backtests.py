@@ -86,6 +86,11 @@ def cases(settings):
                 f"`diagnose.{name}`, {len(table):,} days", partial(getattr(tsf.diagnose, name), "ridge", table, 14)
             )
         yield Case(f"`diagnose.residuals`, {len(table):,} days", partial(tsf.diagnose.residuals, "ridge", table))
+    hours = data.with_temperature(settings.size(8_760))
+    yield Case(
+        f"default `backtest`, {len(hours):,} hours with a known covariate",
+        lambda: tsf.backtest(hours, 24, target="y", known="temperature").scores(),
+    )
     with tempfile.TemporaryDirectory() as folder:
         yield report(Path(folder, "report.html"), 1, 100, 3, 1.5)
         yield report(Path(folder, "report.html"), 1, 1_461, 3, 1.5)

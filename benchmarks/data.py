@@ -23,6 +23,14 @@ def single(length, freq="D"):
     return panel(1, length, freq).drop(columns="unique_id")
 
 
+def with_temperature(length):
+    """An hourly series that also follows a temperature, which is known in advance."""
+    table, rng = single(length, "h"), np.random.default_rng(1)
+    weather = pd.Series(rng.normal(0, 12, length)).ewm(alpha=0.05).mean()
+    temperature = 10 + 4 * np.sin(2 * np.pi * np.arange(length) / 24) + weather
+    return table.assign(temperature=temperature, y=table["y"] + 2 * temperature)
+
+
 def demand(n_series, length):
     """Daily counts, mostly zero."""
     rng, shape = np.random.default_rng(0), (n_series, length)

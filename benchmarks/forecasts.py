@@ -26,6 +26,7 @@ def statsforecast(table, horizon, model, freq, levels=(80, 95)):
 def cases(settings):
     yield linear(1, 100)
     yield linear(settings.size(10_000), 365, speedup=10, memory=0.25)
+    yield from (known_covariate(settings.size(17_520), horizon) for horizon in (24, 168))
     yield from simple(1, 1)
     yield from simple(settings.size(100_000), settings.size(10_000), speedup=10)
     yield from statistical(settings)
@@ -45,6 +46,17 @@ def linear(n_series, length, **targets):
 
     work = f"linear on 28 lags, {n_series:,} × {length}"
     return Case(work, ours(table, 14, textbook("linear"), ()), "mlforecast", theirs, same, **targets)
+
+
+def known_covariate(length, horizon):
+    table = data.with_temperature(length + horizon)
+    history = table[:length]
+
+    def forecast(**options):
+        return tsf.forecast(history, horizon, model="linear", target="y", **options).to_frame()
+
+    work = f"linear with a known covariate, intervals, {length:,} hours, horizon {horizon}"
+    return Case(work, partial(forecast, known="temperature", future=table), "without it", forecast, speedup=1 / 3)
 
 
 def simple(most_series, n_series, speedup=None):
