@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from samples import daily, monthly_panel
+from saved import in_another_process
 from sklearn.base import clone
 
 import tsforecast as tsf
@@ -181,3 +182,20 @@ class Conformance:
         assert_frame_equal(fitted.predict(1).to_frame(), expected.groupby("unique_id").head(1).reset_index(drop=True))
         assert np.isfinite(fitted.fitted().residual).all()
         assert len(fitted.summary())
+
+    def test_updates_equal_predicting_from_all_the_data_and_survive_saving(self, tmp_path):
+        data = self.gappy_panel()
+        newcomers = [data[data.unique_id == "s1"].assign(unique_id=name) for name in ("z", "a")]
+        misreported = data.assign(y=data.y.where(data.ds != "2023-06-01", 1.0))
+        model = clone(self.model).fit(misreported[data.ds <= "2023-08-01"], HORIZON)
+        expected = model.predict(data=pd.concat([data, *newcomers])).to_frame()
+        model.update(pd.concat([data[data.ds.between("2023-06-01", "2023-10-01")], newcomers[0]]))
+        model.update(pd.concat([data[data.ds > "2023-10-01"], newcomers[1]]))
+        assert_frame_equal(model.predict().to_frame(), expected, check_exact=True)
+
+        model.save(tmp_path / "model.tsf")
+        frame, notes, summary, settings = in_another_process(tmp_path / "model.tsf", type(model))
+        assert_frame_equal(frame, expected, check_exact=True)
+        assert notes == model.predict().notes  # so it was not refitted
+        assert_frame_equal(summary, model.summary())
+        assert settings == repr(model)

@@ -6,6 +6,7 @@ from tsforecast.support import VERSION
 lazy from tsforecast.api.backtest_result import Backtest
 lazy from tsforecast.api.backtesting import backtest
 lazy from tsforecast.api.forecasting import forecast
+lazy from tsforecast.api.loading import load
 lazy from tsforecast.core.contract import Traits
 lazy from tsforecast.data.reading import read
 lazy from tsforecast.features.decomposition import Decomposition, decompose
@@ -64,6 +65,7 @@ __all__ = [
     "diagnose",
     "ema",
     "forecast",
+    "load",
     "metrics",
     "read",
     "regressor",

@@ -17,7 +17,8 @@ from tsforecast.distributed.scores import Totals, tally
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.evaluation.outputs import Outputs
 from tsforecast.features.outliers import note_outliers
-from tsforecast.models.base import Forecaster, History, fit_history, holding
+from tsforecast.models.base import Forecaster, holding
+from tsforecast.models.fitted import History, fit_history
 from tsforecast.models.result import Forecast
 from tsforecast.support.errors import count
 from tsforecast.support.notes import Notes, gathering, quietly

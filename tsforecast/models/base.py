@@ -1,6 +1,7 @@
 """The public face of every model: tables in, a Forecast out."""
 
-from dataclasses import dataclass, replace
+import os
+from dataclasses import replace
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -20,28 +21,11 @@ from tsforecast.evaluation.fitting import Fit
 from tsforecast.evaluation.outputs import Outputs, Point, Shares
 from tsforecast.evaluation.paths import Paths
 from tsforecast.features.outliers import note_outliers
+from tsforecast.models.fitted import Fitted, History, fit_history
 from tsforecast.models.result import Forecast
-from tsforecast.support.limits import MAX_HORIZON, refuse_oversized, whole_number
+from tsforecast.support.limits import MAX_HORIZON, whole_number
 from tsforecast.support.notes import Note, Notes, gathering, quietly
-
-
-@dataclass(frozen=True, eq=False)
-class History:
-    """The data that a fitted model forecasts from, the future of its known covariates, and the notes on both."""
-
-    dataset: Dataset
-    future: pd.DataFrame | None = None
-    notes: tuple[Note, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """All that a model holds beside its settings. An update makes a new one, so earlier forecasts keep theirs."""
-
-    fit: Fit
-    history: History
-    outputs: Outputs
-    notes: tuple[Note, ...] = ()  # those of the fit
+lazy from tsforecast.models.saving import save_fitted
 
 
 class Forecaster(Model):
@@ -100,6 +84,30 @@ class Forecaster(Model):
         data_notes = history.notes if data is None else ()
         return forecast_from(replace(fitted, outputs=outputs), ahead, horizon, [*data_notes, *fitted.notes, *notes])
 
+    def update(self, new_rows: Any, *, future: Any = None) -> Self:
+        """Remember new times, corrections and new series, with no refit. `predict` then starts after them.
+
+        A new row replaces an old one of the same id and time. `future` replaces the one given earlier.
+        """
+        fitted = self._require_fit()
+        history, dataset = fitted.history, fitted.history.dataset
+        # Series that came after the fit are numbered afresh, so that the order in which they came changes nothing.
+        dataset = replace(dataset, ids=dataset.ids.iloc[: len(fitted.fit.served)])
+        with gathering() as notes:
+            dataset = dataset.updated(new_rows)
+        history = replace(history, dataset=dataset, notes=tuple(notes))
+        if future is not None:
+            history = replace(history, future=as_frame(future).copy())
+        self.fitted_ = replace(fitted, history=history)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the settings, what was learnt and the history to one file, which `tsforecast.load` reads.
+
+        The file is written whole or not at all.
+        """
+        save_fitted(self._require_fit(), path)
+
     def fitted(self) -> pd.DataFrame:
         """The one-step forecast of each observation but the first: ids, time, `actual`, `fitted` and `residual`."""
         fitted = self._require_fit()
@@ -140,13 +148,6 @@ class Forecaster(Model):
         if "fitted_" not in vars(self):
             raise NotFittedError(f"Call fit on this {type(self).__name__} first.")
         return self.fitted_
-
-
-def fit_history(model: Model, history: History, horizon: int, outputs: Outputs) -> Fitted:
-    refuse_oversized(len(history.dataset.panel), horizon)
-    with gathering() as notes:
-        fit = Fit.of(model, history.dataset.panel, horizon, outputs.needs_intervals)
-    return Fitted(fit, history, outputs, tuple(notes))
 
 
 def forecast_from(fitted: Fitted, ahead: Ahead, horizon: int, notes: list[Note]) -> Forecast:

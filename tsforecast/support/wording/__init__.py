@@ -9,10 +9,16 @@ from typing import Any
 lazy import pandas as pd
 
 from tsforecast.support.errors import naming
-from tsforecast.support.wording import data, drivers, evaluation, files, models, times
+from tsforecast.support.wording import data, drivers, evaluation, files, models, routine, times
 
 WORDINGS: frozendict[str, Any] = (
-    files.WORDINGS | data.WORDINGS | times.WORDINGS | drivers.WORDINGS | models.WORDINGS | evaluation.WORDINGS
+    files.WORDINGS
+    | data.WORDINGS
+    | times.WORDINGS
+    | drivers.WORDINGS
+    | models.WORDINGS
+    | routine.WORDINGS
+    | evaluation.WORDINGS
 )
 
 
