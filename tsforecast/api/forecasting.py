@@ -9,9 +9,11 @@ from tsforecast.evaluation.outputs import Outputs, Point, Shares
 from tsforecast.models.names import as_model
 from tsforecast.models.result import Forecast
 from tsforecast.support.limits import MAX_HORIZON, whole_number
+from tsforecast.support.progress import working
 lazy from tsforecast.api.partitioned import DaskForecast
 
 
+@working("Forecasting")
 def forecast(
     data: Any,
     horizon: int,
@@ -23,18 +25,20 @@ def forecast(
     point: Point = None,
     floor: Bound = "auto",
     ceiling: Bound = "auto",
+    hierarchy: Any = None,
     **options: Unpack[DataOptions],
 ) -> Forecast:
-    """Forecast `horizon` steps past the last value of each series.
+    """Forecast `horizon` steps past the end of the data.
 
     data: a Series, a 1-D array, or a table that holds one series or many, which may be a Dask DataFrame.
     model: a name, a model object or a scikit-learn regressor. It is copied, not changed.
     future: the values of the `known=` columns at the times to forecast, joined by id and time.
     levels: interval coverages in percent; () skips the work. quantiles: adds columns such as `q_0.5`.
     point: "mean" for forecasts that add up over steps and series, or "median". By default the model's own.
-    ceiling: the highest value to return. By default 1 or 100 for a history that presses against it; None for none.
     floor: the lowest value to return. By default 0 for a series with no negative value; None for no floor.
-    options: `time`, `target`, `id`, `past`, `known`, `static`, `freq`, `period` and `calendar` (see `DataOptions`).
+    ceiling: the highest value to return. By default 1 or 100 for a history that presses against it; None for none.
+    hierarchy: totals to add, each as the list of id columns that it keeps, such as [[], ["state"]]. All then add up.
+    options: which column is which, such as `time`, `target` and `id`, and how to read the times. See `DataOptions`.
 
     >>> forecast([1, 2, 3, 4], horizon=2, model="drift", levels=()).to_frame()
        time  forecast
@@ -43,9 +47,8 @@ def forecast(
     """
     if is_dask(data):
         horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
-        return DaskForecast.of(
-            data, options, as_model(model), horizon, Outputs.of(levels, quantiles, floor, ceiling, point), future
-        )
+        outputs = Outputs.of(levels, quantiles, floor, ceiling, point, hierarchy)
+        return DaskForecast.of(data, options, as_model(model), horizon, outputs.for_dask(), future)
     fitted = as_model(model).fit(
         data,
         horizon,
@@ -55,6 +58,7 @@ def forecast(
         point=point,
         floor=floor,
         ceiling=ceiling,
+        hierarchy=hierarchy,
         **options,
     )
     return fitted.predict()

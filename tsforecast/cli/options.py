@@ -139,12 +139,17 @@ class Forecasting(Timing):
     floor: Annotated[str, plain("NUMBER", "The lowest forecast, or none. By default 0 if no value is less.")] = "auto"
     ceiling: Annotated[str, plain("NUMBER", "The highest forecast, or none. By default 1 or 100 for a share.")] = "auto"
     point: Annotated[str | None, plain("mean|median", "What to forecast. Means add up; medians do not.")] = None
+    hierarchy: Annotated[Texts, column("COLUMNS", "Add totals that keep these ids, or all; repeat for each level.")] = (
+        None
+    )
 
     def read(self, source: Source) -> tuple[Any, Any, dict[str, Any]]:
         """The data, the future table, and the arguments that `forecast` and `backtest` share."""
         bounds = {"floor": _bound(self.floor, "floor"), "ceiling": _bound(self.ceiling, "ceiling")}
         shares = given(levels=numbers(self.levels, "levels"), quantiles=numbers(self.quantiles, "quantiles"))
         arguments = self.arguments() | shares | bounds | given(point=self.point, start=self.start)
+        if self.hierarchy:
+            arguments["hierarchy"] = [[] if level in ("all", "(all)") else items([level]) for level in self.hierarchy]
         frame, roles = source.read(past=self.past, known=self.known, static=self.static)
         return frame, source.read_future(self.future, roles["time"]) if self.future else None, roles | arguments
 

@@ -10,6 +10,7 @@ import numpy as np
 from tsforecast.core.contract import Traits
 from tsforecast.core.distribution import Distribution
 from tsforecast.core.panel import Panel
+from tsforecast.data.tables.hierarchy import Levels, checked_levels
 from tsforecast.evaluation.bounds import Bound, Bounded, Bounds
 from tsforecast.support.arrays import Bools, Floats
 from tsforecast.support.notes import note
@@ -27,9 +28,12 @@ class Outputs:
     floor: Bound = "auto"
     ceiling: Bound = "auto"
     point: Point = None
+    hierarchy: Levels | None = None
 
     @classmethod
-    def of(cls, levels: Shares, quantiles: Shares, floor: Bound, ceiling: Bound, point: Point) -> Outputs:
+    def of(
+        cls, levels: Shares, quantiles: Shares, floor: Bound, ceiling: Bound, point: Point, hierarchy: Any = None
+    ) -> Outputs:
         for name, bound in (("floor", floor), ("ceiling", ceiling)):
             if not (bound is None or bound == "auto" or (isinstance(bound, Real) and np.isfinite(bound))):
                 raise ValueError(f"{name}= must be a number or None, not {bound!r}.")
@@ -37,7 +41,10 @@ class Outputs:
             raise ValueError(f"ceiling={ceiling!r} must be above floor={floor!r}.")
         if point not in ("mean", "median", None):
             raise ValueError(f"point= must be 'mean' or 'median', not {point!r}.")
-        return cls(floor=floor, ceiling=ceiling, point=point).giving(levels, quantiles)
+        if hierarchy is not None and point == "median":
+            raise ValueError("Medians do not add up, so hierarchy= gives means. Omit point=.")
+        point = point if hierarchy is None else "mean"
+        return cls((), (), floor, ceiling, point, checked_levels(hierarchy)).giving(levels, quantiles)
 
     def giving(self, levels: Shares, quantiles: Shares) -> Outputs:
         """The same, with other bounds and quantiles. None keeps those that it has."""
@@ -48,6 +55,14 @@ class Outputs:
             levels=_between("levels", levels, 1, 100, "percentages, such as (80, 95)"),
             quantiles=_between("quantiles", quantiles, 0, 1, "probabilities, such as (0.1, 0.5)"),
         )
+
+    def for_dask(self) -> Outputs:
+        if self.hierarchy:
+            raise ValueError(
+                "hierarchy= needs each total's parts in one place, so it does not take Dask data. Call .compute() "
+                "first; if it is too large, forecast each top-level group, such as a state, in a call of its own."
+            )
+        return self
 
     @property
     def needs_intervals(self) -> bool:

@@ -45,7 +45,7 @@ class Paths:
         seeds = np.random.SeedSequence(seed)
         rng = np.random.default_rng(seeds)
         for rows in self.distribution.slices(n_paths):
-            yield rows, reduce(self._whole(self._draw(rows, n_paths, seeds), rows, rng.random), rows)
+            yield rows, reduce(self.whole(self.draw(rows, n_paths, seeds), rows, rng.random), rows)
 
     def marginal(self) -> Blocks:
         """Values that represent each step alone. They are evenly spaced in probability, so they carry no noise."""
@@ -55,16 +55,17 @@ class Paths:
         for rows in self.distribution.slices(count):
             shape = (*self.distribution.point[rows].shape, count)
             values = self.distribution.paths(np.broadcast_to(scores, shape), rows)
-            yield rows, self._whole(values, rows, lambda shape: offsets)
+            yield rows, self.whole(values, rows, lambda shape: offsets)
 
-    def _draw(self, rows: slice, n_paths: int, seeds: np.random.SeedSequence) -> Floats:
+    def draw(self, rows: slice, n_paths: int, seeds: np.random.SeedSequence) -> Floats:
+        """(rows, horizon, paths), with counts not yet rounded."""
         scores = self._dependence.scores(rows, self.distribution.point.shape[1], n_paths, seeds)
         if not self.rows.classes:
             return self.distribution.paths(scores, rows)
         edges = self.distribution.point[rows].cumsum(axis=-1)[..., :-1]
         return sum((ndtr(scores) > edge[..., None] for edge in np.moveaxis(edges, -1, 0)), np.zeros(scores.shape))
 
-    def _whole(self, values: Floats, rows: slice, uniform: Callable[..., Floats]) -> Floats:
+    def whole(self, values: Floats, rows: slice, uniform: Callable[..., Floats]) -> Floats:
         """Round the paths of counts up or down by chance, which keeps their mean."""
         if not (counts := self._is_count[rows]).any():
             return values

@@ -13,12 +13,14 @@ from tsforecast.evaluation.outputs import Outputs
 from tsforecast.support.arrays import Floats
 from tsforecast.support.notes import gathering, note, relay
 
+type Advance = Callable[[float], None]
+
 
 def roll(
     model: Model,
     folds: Folds,
     outputs: Outputs,
-    advance: Callable[[float], None] = lambda share: None,
+    advance: Advance = lambda share: None,
     shared: dict[int, Shared] | None = None,
 ) -> tuple[dict[str, Floats], Fit]:
     """The output columns, each (rows, horizon), and the last fit. `advance` is told each share of the work done.
@@ -40,7 +42,7 @@ def output_columns(fit: Fit, rows: Panel, outputs: Outputs, raw: Distribution | 
 
 
 def _fit_by_fit(
-    model: Model, folds: Folds, outputs: Outputs, advance: Callable[[float], None], shared: dict[int, Shared] | None
+    model: Model, folds: Folds, outputs: Outputs, advance: Advance, shared: dict[int, Shared] | None
 ) -> tuple[dict[str, Floats], Fit]:
     columns: dict[str, Floats] = {}
     share = 1 / len(np.unique(folds.fitted_at))

@@ -14,6 +14,7 @@ from tsforecast.core.panel import Panel
 from tsforecast.data.tables.ahead import Ahead, look_ahead
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import Dataset, load
+from tsforecast.data.tables.hierarchy import Hierarchy
 from tsforecast.data.tables.shapes import as_frame
 from tsforecast.evaluation.ahead import distribution_ahead
 from tsforecast.evaluation.bounds import Bound
@@ -25,6 +26,8 @@ from tsforecast.models.fitted import Fitted, History, fit_history
 from tsforecast.models.result import Forecast
 from tsforecast.support.limits import MAX_HORIZON, whole_number
 from tsforecast.support.notes import Note, Notes, gathering, quietly
+from tsforecast.support.progress import working
+lazy from tsforecast.evaluation.hierarchical import with_totals
 lazy from tsforecast.models.saving import save_fitted
 
 
@@ -33,6 +36,7 @@ class Forecaster(Model):
 
     fitted_: Fitted
 
+    @working("Fitting")
     def fit(
         self,
         data: Any,
@@ -44,21 +48,25 @@ class Forecaster(Model):
         point: Point = None,
         floor: Bound = "auto",
         ceiling: Bound = "auto",
+        hierarchy: Any = None,
         **options: Unpack[DataOptions],
     ) -> Self:
         """Learn to forecast up to `horizon` steps ahead. The arguments are those of `tsforecast.forecast`."""
         horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
-        outputs = Outputs.of(levels, quantiles, floor, ceiling, point)
+        outputs = Outputs.of(levels, quantiles, floor, ceiling, point, hierarchy)
         future = None if future is None else as_frame(future).copy()
         with gathering() as notes:
             dataset = load(data, options, horizon)
             note_outliers(dataset.panel)
-        if future is not None:  # a mistake in it should show before the slow part
+        if outputs.hierarchy:  # a mistake in it, or in the future, should show before the slow part
+            Hierarchy.of(dataset, outputs.hierarchy)
+        if future is not None:
             with quietly():
                 look_ahead(dataset, future, horizon)
         self.fitted_ = fit_history(self, History(dataset, future, tuple(notes)), horizon, outputs)
         return self
 
+    @working("Forecasting")
     def predict(
         self,
         horizon: int | None = None,
@@ -84,6 +92,7 @@ class Forecaster(Model):
         data_notes = history.notes if data is None else ()
         return forecast_from(replace(fitted, outputs=outputs), ahead, horizon, [*data_notes, *fitted.notes, *notes])
 
+    @working("Updating")
     def update(self, new_rows: Any, *, future: Any = None) -> Self:
         """Remember new times, corrections and new series, with no refit. `predict` then starts after them.
 
@@ -101,6 +110,7 @@ class Forecaster(Model):
         self.fitted_ = replace(fitted, history=history)
         return self
 
+    @working("Saving")
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the settings, what was learnt and the history to one file, which `tsforecast.load` reads.
 
@@ -108,6 +118,7 @@ class Forecaster(Model):
         """
         save_fitted(self._require_fit(), path)
 
+    @working("Forecasting the history")
     def fitted(self) -> pd.DataFrame:
         """The one-step forecast of each observation but the first: ids, time, `actual`, `fitted` and `residual`."""
         fitted = self._require_fit()
@@ -157,9 +168,13 @@ def forecast_from(fitted: Fitted, ahead: Ahead, horizon: int, notes: list[Note])
     with gathering() as later_notes:
         # The first steps must not depend on how many are asked for, so all are forecast.
         distribution = outputs.bounded(distribution_ahead(fit, ahead), rows, fit.traits, horizon)
-        columns = outputs.columns(distribution, rows)
+        paths = Paths(fit, rows, distribution)
+        if outputs.hierarchy:
+            dataset, paths, columns = with_totals(ahead.history, dataset, paths, outputs)
+        else:
+            columns = outputs.columns(distribution, rows)
     all_notes = Notes([*notes, *later_notes], dataset.columns.ids)
-    return Forecast(dataset, columns, all_notes, holding(fitted), paths=Paths(fit, rows, distribution))
+    return Forecast(dataset, columns, all_notes, holding(fitted), paths=paths)
 
 
 def holding(fitted: Fitted) -> Any:

@@ -20,11 +20,13 @@ class Ahead:
     """rows: what a model forecasts from. Each stops at its origin, perhaps in a gap, and has its future covariates.
 
     dataset: has a row for each series of the result: those of `rows`, then the `launches`.
+    history: the dataset that was looked ahead from, which also has the series that were left out.
     """
 
     rows: Panel
     launches: Launches | None
     dataset: Dataset
+    history: Dataset
 
     def closed(self, horizon: int) -> Bools:
         """(series of the result, horizon): the steps that are zero, as a series is closed or yet to be launched."""
@@ -53,10 +55,11 @@ def look_ahead(dataset: Dataset, future: Any, horizon: int) -> Ahead:
     if len(rows):  # without known covariates, future= may still name new series
         rows = replace(dataset, panel=rows).with_future(future if columns.known or not launches else None, horizon)
     if launches is None or dataset.is_part:
-        return Ahead(rows, None, replace(dataset, panel=rows))
+        return Ahead(rows, None, replace(dataset, panel=rows), dataset)
     note("new_series", labels_of(launches.ids))
     ids = pd.concat([dataset.ids, launches.ids], ignore_index=True)
-    return Ahead(rows, launches, replace(dataset, panel=with_stand_ins(rows, ids), ids=ids, n_new=len(launches.ids)))
+    with_launches = replace(dataset, panel=with_stand_ins(rows, ids), ids=ids, n_new=len(launches.ids))
+    return Ahead(rows, launches, with_launches, dataset)
 
 
 def _to_forecast(dataset: Dataset, future: Any, listed: pd.DataFrame | None) -> Panel:
