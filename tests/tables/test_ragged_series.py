@@ -164,6 +164,12 @@ def test_a_shop_that_never_opens_at_weekends_gets_zeros(model):
     assert forecast(data, 7, model, absent="missing").to_frame().forecast.min() > 80
 
 
+def test_weekends_that_no_series_has_are_not_zeros():
+    weekdays = DAYS[DAYS.day_of_week < 5]
+    data = stacked(a=noisy(weekdays), b=noisy(weekdays, seed=1))
+    assert forecast(data, 7, "naive", freq="D").to_frame().forecast.min() > 80
+
+
 def test_a_share_beside_a_coin_is_not_worthless_at_weekends():
     walks = 100 + np.random.default_rng(0).normal(size=(2, 200)).cumsum(axis=1)
     data = stacked(share=pd.Series(walks[0], DAYS)[DAYS.day_of_week < 5], coin=pd.Series(walks[1], DAYS))

@@ -1,5 +1,7 @@
 """Clocks that run a little late, and calendars whose steps are uneven."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -140,3 +142,21 @@ def test_a_given_frequency_or_a_few_missing_months_close_none():
     assert tsf.forecast(summers, 1, model="naive", freq="MS").to_frame().time[0] == pd.Timestamp("2022-09-01")
     two_januaries = line(times[3:-12]).drop(pd.to_datetime(["2020-01-01", "2021-01-01"]))
     assert tsf.forecast(two_januaries, 1, model="naive").to_frame().time[0] == pd.Timestamp("2022-01-01")
+
+
+@pytest.mark.parametrize(
+    ("weeks_by_year", "first", "following"),
+    [
+        ({2013: 52, 2014: 53, 2015: 52}, "2012-12-30", "2016-01-03"),  # as in the CDC's published MMWR calendars
+        ({2016: 52, 2017: 53, 2018: 52}, "2016-01-04", "2019-01-07"),  # a retailer's, which puts it in 2017
+        ({2021: 53, 2022: 53, 2023: 53}, "2021-01-01", "2024-01-01"),
+    ],
+)
+def test_a_week_53_that_is_not_iso(weeks_by_year, first, following):
+    rows = [f"{year},{week}" for year, weeks in weeks_by_year.items() for week in range(1, weeks + 1)]
+    text = "year,week,cases\n" + "".join(f"{row},{number}\n" for number, row in enumerate(rows))
+    table = tsf.read(io.BytesIO(text.encode()))
+    result = tsf.forecast(table, 1, model="drift", levels=())
+    assert table.iloc[0, 0] == pd.Timestamp(first)
+    assert result.to_frame().iloc[0].tolist() == [pd.Timestamp(following), pytest.approx(len(rows))]
+    assert "weeks_not_iso" in codes(result)

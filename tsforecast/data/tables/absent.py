@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsforecast.support.arrays import Bools, Floats, Ints, ranges, ratio, run_starts
+from tsforecast.support.arrays import Bools, Floats, Ints, ranges, ratio, run_starts, spread
 from tsforecast.time import calendars
 from tsforecast.time.axis import Axis
 
@@ -16,7 +16,8 @@ _LUMPY_CHANGE = 0.65
 _LUMPY_ABSENCE = 0.1  # amounts as lumpy as that come from so few sales that at least this share of steps has none
 _FALSE_CLOSURE = 1e-3  # the accepted chance that a series missed a time of the week every week by luck
 _MOST_PRESENCE = 0.9  # even a series that never misses a row needs three weeks to show a closure
-_WANDERING_LAG = 20
+_WANDERING_LAG = 20  # steps: far enough for a random walk to show, and near enough for a yearly season not to
+_SAMPLED_SERIES = 1_000
 
 
 def are_zeros(series: Ints, ticks: Ints, target: Floats) -> bool:
@@ -25,18 +26,30 @@ def are_zeros(series: Ints, ticks: Ints, target: Floats) -> bool:
     They do if no zeros are written down, and the values reach right down to zero: either they count some unit and
     are often just one of it, or they are lumpy amounts.
     """
-    skipped = np.diff(ticks, prepend=ticks[0]) - 1
     firsts = run_starts(series)
-    skipped[firsts] = 0
-    if np.count_nonzero(skipped > 0) < _FEWEST_ABSENCES:
+    lengths = np.diff(firsts, append=len(series))
+    absent_steps = np.maximum(ticks[firsts + lengths - 1] - ticks[firsts] + 1 - lengths, 0)
+    if absent_steps.sum() < _FEWEST_ABSENCES:
         return False
-    if np.sum(target == 0) > _STRAY_SHARE * skipped[skipped > 0].sum() or np.mean(target < 0) > _STRAY_SHARE:
+    if np.sum(target == 0) > _STRAY_SHARE * absent_steps.sum() or np.mean(target < 0) > _STRAY_SHARE:
+        return False
+    sampled = np.flatnonzero(absent_steps)
+    sampled = sampled[spread(len(sampled), _SAMPLED_SERIES)]
+    rows = ranges(firsts[sampled], lengths[sampled])
+    return _look_like_sales(ticks[rows], target[rows], lengths[sampled])
+
+
+def _look_like_sales(ticks: Ints, target: Floats, lengths: Ints) -> bool:
+    firsts = np.cumsum(lengths) - lengths
+    skipped = np.maximum(np.diff(ticks, prepend=ticks[0]) - 1, 0)
+    skipped[firsts] = 0
+    if np.count_nonzero(skipped) < _FEWEST_ABSENCES:
         return False
 
     def total(values: np.ndarray) -> Floats:
         return np.add.reduceat(np.nan_to_num(values.astype(float)), firsts)
 
-    lengths, absences = np.diff(firsts, append=len(series)), total(skipped > 0)
+    absences = total(skipped > 0)
     amounts = np.where(target > 0, target, np.nan)
     unit = np.fmin.reduceat(amounts, firsts)
     units = amounts / np.repeat(unit, lengths)
@@ -48,7 +61,7 @@ def are_zeros(series: Ints, ticks: Ints, target: Floats) -> bool:
     changes = np.abs(np.diff(amounts, prepend=np.nan))
     changes[firsts] = np.nan
     is_lumpy = ratio(total(changes), total(amounts)) >= _LUMPY_CHANGE
-    is_often_absent = total(np.maximum(skipped, 0)) >= _LUMPY_ABSENCE * lengths
+    is_often_absent = total(skipped) >= _LUMPY_ABSENCE * lengths
     return bool(absences[counts_units | (is_lumpy & is_often_absent)].sum() >= _SALES_SHARE * absences.sum())
 
 
@@ -68,20 +81,20 @@ class Closures:
         return closed
 
 
-def find_closures(axis: Axis, series: Ints, ticks: Ints, target: Floats, are_sales: bool) -> Closures | None:
+def find_closures(axis: Axis, series: Ints, ticks: Ints, target: Floats, all_ticks: Ints | None) -> Closures | None:
     """From the rows that show a series open, grouped by series and in time order.
 
-    Unless they are known to be sales, series that look like prices or levels are passed over: a share that is not
-    traded at the weekend is not worth nothing then.
+    `all_ticks` is None if absent rows are known to be zeros. Otherwise a series is closed only when others are open,
+    and only if it does not look like a price: a share that is not traded at the weekend is not worth nothing then.
     """
     if not (per_week := 7 * axis.slots_per_day) or not len(series):
         return None
     firsts = run_starts(series)
     lengths = np.diff(firsts, append=len(series))
     spans = ticks[firsts + lengths - 1] - ticks[firsts] + 1
-    fewest_weeks = np.log(_FALSE_CLOSURE) / np.log(1 - _MOST_PRESENCE)
     steps_a_week = per_week if axis.sessions is None else axis.sessions.week.sum()
-    suspects = np.flatnonzero((spans - lengths >= fewest_weeks) & (spans > 2 * steps_a_week))
+    weeks = spans // steps_a_week  # a closed series lacks at least one step in each
+    suspects = np.flatnonzero((weeks >= 2) & (spans - lengths >= weeks))
     if not len(suspects):
         return None
     suspects = suspects[np.argsort(series[firsts[suspects]])]
@@ -94,10 +107,12 @@ def find_closures(axis: Axis, series: Ints, ticks: Ints, target: Floats, are_sal
     hits, chances = by_slot(ticks[ranges(firsts, lengths)], lengths), by_slot(ranges(ticks[firsts], spans), spans)
     presence = np.minimum(lengths / (chances * (hits > 0)).sum(axis=1), _MOST_PRESENCE)
     closed = (hits == 0) & ((1 - presence[:, None]) ** chances <= _FALSE_CLOSURE)
+    if all_ticks is not None and closed.any():
+        closed &= np.bincount(_slots_of_week(axis, all_ticks), minlength=per_week) > 0
     rows = [
         row
         for row in np.flatnonzero(closed.any(axis=1))
-        if are_sales or _is_a_flow(target[firsts[row] : firsts[row] + lengths[row]])
+        if all_ticks is None or _is_a_flow(target[firsts[row] : firsts[row] + lengths[row]])
     ]
     return Closures(series[firsts[rows]], closed[rows]) if rows else None
 

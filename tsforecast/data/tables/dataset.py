@@ -12,7 +12,8 @@ import pandas as pd
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables import covariates, logs, rows, values
 from tsforecast.data.tables.columns import Columns, DataOptions, resolve
-from tsforecast.data.tables.layout import Decisions, Schedule, lay_out
+from tsforecast.data.tables.layout import lay_out
+from tsforecast.data.tables.schedule import Decisions, Schedule
 from tsforecast.data.tables.shapes import as_frame, as_pandas
 from tsforecast.data.tables.times import times_like
 from tsforecast.support.arrays import Floats, Ints

@@ -43,7 +43,8 @@ def load_before_origins(
 
 
 def _has_absent_times(dataset: Dataset) -> bool:
-    return bool(dataset.panel.has_gaps or dataset.panel.axis.sessions or dataset.schedule.decisions.zeros)
+    has_zeros = dataset.schedule.decisions.zeros and dataset.log is None
+    return bool(dataset.panel.has_gaps or dataset.panel.axis.sessions or has_zeros)
 
 
 def _agree(one: Dataset, other: Dataset) -> bool:

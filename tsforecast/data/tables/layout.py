@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from tsforecast.core.panel import Panel
-from tsforecast.data.tables import absent, ignored, starts
+from tsforecast.data.tables import absent, ignored
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.rows import Rows, labels_of
-from tsforecast.support.arrays import Bools, Ints, ranges, run_starts
+from tsforecast.data.tables.schedule import Decisions, Schedule, find_schedule
+from tsforecast.support.arrays import Bools, Ints, ranges
 from tsforecast.support.errors import DataError
 from tsforecast.support.notes import note
 from tsforecast.time.axis import Axis, spell, spell_each
@@ -18,37 +19,6 @@ from tsforecast.time.frequency import Hints, infer_axis
 from tsforecast.time.timeline import Irregular, Timeline
 
 _SHORTEST_SALES_STEP = 1 / 24  # days; scattered times on any finer grid are a log of events
-
-
-@dataclass(frozen=True)
-class Decisions:
-    """How a table was understood, where the options left it open. None is not decided yet.
-
-    known_until: the latest time whose rows may inform the closed times and `zeros`, as in a backtest.
-    """
-
-    zeros: bool | None = None
-    shared_start: bool | None = None
-    known_until: Any = None
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """When each series is forecast. The arrays have an entry for each series number.
-
-    origin: the tick after which its forecast starts. ended: whether it needs no forecast, having long been silent.
-    """
-
-    decisions: Decisions
-    origin: Ints
-    ended: Bools
-    keeps_ended: bool
-    closures: absent.Closures | None
-
-    def extended(self, panel: Panel) -> Panel:
-        """The panel's rows, continued with a gap up to their origins if they have the cells for it."""
-        stop = panel.stop + self.origin[panel.series] - panel.origin
-        return panel.cut(np.arange(len(panel)), np.minimum(stop, panel.bounds[panel.series + 1]))
 
 
 @dataclass(frozen=True)
@@ -68,22 +38,34 @@ def lay_out(
     if axis.is_dated and hints.freq is None:
         note("step", frequency=axis.frequency)
     axis.refuse_overflow(int(ticks.max()) + reach)
-    is_open = _on_the_axis(rows, axis, decisions)
+    is_open = _on_the_axis(rows, axis, decisions.known_until)
     present = rows.observed & is_open
-    usable = present & ~rows.ignored
-    latest = int(ticks[present].max() if hints.all_times is None else axis.ticks(axis.slots(hints.all_times)).max())
-    schedule = _schedule(rows, ticks, present, axis, latest, options, replace(decisions, zeros=zeros), reach > 0)
+    if hints.all_times is None:
+        all_ticks = ticks if present.all() else ticks[present]
+    else:
+        all_ticks = axis.ticks(axis.slots(hints.all_times))
+    schedule = find_schedule(rows, ticks, present, axis, all_ticks, options, replace(decisions, zeros=zeros))
 
-    first_tick, last_tick = _ends(rows.series, ticks, usable, rows.n_series)
-    numbers = np.flatnonzero(last_tick >= first_tick)
-    has_room = np.ones(rows.n_series, bool) if schedule.keeps_ended else ~schedule.ended
-    end = _ends(rows.series, ticks, None, rows.n_series)[1]
-    end = np.where(has_room & bool(reach or zeros), np.maximum(end, schedule.origin), end)
-    sizes = np.zeros(rows.n_series, np.int64)
-    sizes[numbers] = (
-        (end - first_tick)[numbers] + 1 + (reach if has_known or hints.calendar or "events" in options else 0)
-    )
-    bounds = np.append(0, np.cumsum(sizes))
+    last_tick = rows.ends(ticks)[1]
+    if reach or zeros:
+        is_forecast = schedule.keeps_ended | ~schedule.ended
+        last_tick = np.where(is_forecast, np.maximum(last_tick, schedule.origin), last_tick)
+    if has_known or hints.calendar or options.get("events") is not None:
+        last_tick = last_tick + reach
+    panel, cells = _placed(rows, ticks, is_open, last_tick, axis)
+    if panel.has_gaps:
+        panel = _with_gaps_settled(panel, rows, cells, schedule, options, forecasting=reach > 0)
+        if reach and not has_known:  # otherwise such rows are there to hold the covariates
+            _note_trailing_rows(schedule.extended(panel), cells)
+    return Layout(panel, cells, schedule)
+
+
+def _placed(rows: Rows, ticks: Ints, is_open: Bools, last_tick: Ints, axis: Axis) -> tuple[Panel, Ints]:
+    """A panel in which each series has the cells from its first usable value to `last_tick`, and each row's cell."""
+    usable = rows.observed & is_open & ~rows.ignored
+    first_tick, last_value = rows.ends(ticks, usable)
+    has_values = last_value >= first_tick
+    bounds = np.append(0, np.cumsum(np.where(has_values, last_tick - first_tick + 1, 0)))
     offset = bounds[:-1] - first_tick  # from a series' ticks to its cells
     cells = offset[rows.series]
     cells += ticks
@@ -92,13 +74,11 @@ def lay_out(
     else:
         flat = np.full(bounds[-1], np.nan)
         flat[cells[usable]] = rows.target[usable]
-        # The covariates of a closed day must not pass for those of the next session.
+    if not usable.all():  # the covariates of a closed day must not pass for those of the next session
         cells[~is_open | (cells < bounds[rows.series]) | (cells >= bounds[rows.series + 1])] = -1
-    stop = (offset + last_tick + 1)[numbers]
-    panel = Panel(flat, numbers, bounds[numbers], stop, bounds, first_tick, axis, labels=labels_of(rows.ids))
-    if panel.has_gaps:
-        panel = _with_gaps_settled(panel, rows, cells, schedule, reach > 0, has_known, options.get("absent") is None)
-    return Layout(panel, cells, schedule)
+    series = np.flatnonzero(has_values)
+    stop = (offset + last_value + 1)[series]
+    return Panel(flat, series, bounds[series], stop, bounds, first_tick, axis, labels=labels_of(rows.ids)), cells
 
 
 def _axis(rows: Rows, hints: Hints, decisions: Decisions) -> tuple[Axis, Ints, bool]:
@@ -125,12 +105,11 @@ def _axis(rows: Rows, hints: Hints, decisions: Decisions) -> tuple[Axis, Ints, b
     return axis, ticks, are_zeros(ticks)
 
 
-def _on_the_axis(rows: Rows, axis: Axis, decisions: Decisions) -> Bools:
-    """Whether each row is at an open time. One with a value is not only if the calendar was settled before it."""
-    is_open = np.ones(len(rows.series), bool)
-    doubtful = (
-        ~rows.observed if decisions.known_until is None else ~rows.observed | (rows.times > decisions.known_until)
-    )
+def _on_the_axis(rows: Rows, axis: Axis, known_until: Any) -> Bools:
+    """Whether each row is at an open time. One with a value always is, unless the calendar was settled before it."""
+    is_open, doubtful = np.ones(len(rows.series), bool), ~rows.observed
+    if known_until is not None:
+        doubtful |= rows.times > known_until
     if axis.sessions is None or not doubtful.any():
         return is_open
     slots = axis.slots(rows.times[doubtful])
@@ -140,51 +119,8 @@ def _on_the_axis(rows: Rows, axis: Axis, decisions: Decisions) -> Bools:
     return is_open
 
 
-def _ends(series: Ints, ticks: Ints, among: Bools | None, n_series: int) -> tuple[Ints, Ints]:
-    """Each series' first and last tick among some rows; 0 and -1 if it has none."""
-    if among is not None and not among.all():
-        series, ticks = series[among], ticks[among]
-    firsts = run_starts(series)
-    first, last = np.zeros(n_series, np.int64), np.full(n_series, -1)
-    first[series[firsts]] = ticks[firsts]
-    last[series[firsts]] = ticks[np.append(firsts[1:], len(series)) - 1]
-    return first, last
-
-
-def _schedule(
-    rows: Rows,
-    ticks: Ints,
-    present: Bools,
-    axis: Axis,
-    latest: int,
-    options: DataOptions,
-    decisions: Decisions,
-    forecasting: bool,
-) -> Schedule:
-    first, last = _ends(rows.series, ticks, present, rows.n_series)
-    has_rows = last >= first
-    active: Any = present & (rows.target != 0) if decisions.zeros else present
-    active = slice(None) if active.all() else active
-    ended = starts.have_ended(axis, rows.series[active], ticks[active], latest, rows.n_series)
-    shared = decisions.shared_start
-    if shared is None:
-        shared = axis.is_dated and (bool(decisions.zeros) or starts.end_together(last[has_rows], ended[has_rows]))
-    closures = None
-    # With freq=, a time that all the series lack is on the axis too, and that is no closure of any one of them.
-    may_close = decisions.zeros or (
-        options.get("absent") is None and (options.get("freq") is None or rows.n_series > 1)
-    )
-    if forecasting and may_close and rows.are_numbers:
-        closures = absent.find_closures(
-            axis, rows.series[active], ticks[active], rows.target[active], are_sales=bool(decisions.zeros)
-        )
-    keeps_ended = bool(decisions.zeros) or options.get("start") == "shared"
-    origin = np.full(rows.n_series, latest) if shared else last
-    return Schedule(replace(decisions, shared_start=shared), origin, ended & shared, keeps_ended, closures)
-
-
 def _with_gaps_settled(
-    panel: Panel, rows: Rows, cells: Ints, schedule: Schedule, forecasting: bool, has_known: bool, inferred: bool
+    panel: Panel, rows: Rows, cells: Ints, schedule: Schedule, options: DataOptions, forecasting: bool
 ) -> Panel:
     """The panel with zeros in the steps that have no row, if that is what they mean. Notes the gaps that remain."""
     has_row, is_ignored = np.zeros((2, len(panel.values) + 1), bool)  # the last entry takes the rows with no cell
@@ -205,7 +141,7 @@ def _with_gaps_settled(
         values[empty[is_zero]] = 0
         seen = np.flatnonzero(~np.isnan(values))
         panel = replace(panel.with_values(values), stop=seen[np.searchsorted(seen, stop) - 1] + 1)
-        if inferred:
+        if options.get("absent") is None:
             numbers, steps = np.unique(series[is_zero], return_counts=True)
             note("absent_are_zeros", _labels(panel, numbers), steps=steps)
         is_gap &= ~is_zero & (empty < panel.stop[np.searchsorted(panel.series, series)])
@@ -215,12 +151,14 @@ def _with_gaps_settled(
         numbers, firsts, steps = np.unique(series[is_gap], return_index=True, return_counts=True)
         first = spell_each(panel.axis.times(ticks[is_gap][firsts], numbers))
         note("gaps", _labels(panel, numbers), steps=steps, first=first, forecasting=forecasting)
-
-    after_origin = panel.stop + np.maximum(schedule.origin[panel.series] - panel.origin, 0)
-    trailing = has_row[np.minimum(after_origin, len(panel.values))] & (after_origin < panel.bounds[panel.series + 1])
-    if trailing.any() and forecasting and not has_known:
-        note("trailing_empty_rows", panel.ids(trailing))
     return panel
+
+
+def _note_trailing_rows(panel: Panel, cells: Ints) -> None:
+    """Empty rows just after a series' origin may look like the end of its history, and are not."""
+    trailing = np.isin(panel.stop, cells, kind="table") & (panel.stop < panel.bounds[panel.series + 1])
+    if trailing.any():
+        note("trailing_empty_rows", panel.ids(trailing))
 
 
 def _labels(panel: Panel, numbers: Ints) -> pd.Index | None:

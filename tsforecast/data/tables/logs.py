@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from tsforecast.data.tables import rows, values
-from tsforecast.data.tables.columns import Columns, DataOptions, unused
+from tsforecast.data.tables.columns import Columns, DataOptions
 from tsforecast.data.tables.times import is_time_type
 from tsforecast.support import limits
 from tsforecast.support.arrays import Floats, Ints, ranges, ratio
 from tsforecast.support.errors import DataError
+from tsforecast.support.names import unused
 from tsforecast.support.notes import note
 from tsforecast.time.axis import spell
 from tsforecast.time.bins import Bins

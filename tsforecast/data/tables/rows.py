@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from tsforecast.data.tables.columns import Columns, likely_ids
 from tsforecast.data.tables.ignored import Stretch, in_any, stretches_of
 from tsforecast.data.tables.shapes import as_frame
 from tsforecast.data.tables.values import Place
-from tsforecast.support.arrays import Bools, Floats, Ints
+from tsforecast.support.arrays import Bools, Floats, Ints, run_starts
 from tsforecast.support.errors import DataError, count, listing, naming
 from tsforecast.support.notes import note
 from tsforecast.time.axis import spell
@@ -44,6 +44,22 @@ class Rows:
     @property
     def n_series(self) -> int:
         return len(self.ids)
+
+    @cached_property
+    def firsts(self) -> Ints:
+        """Where each series' rows begin."""
+        return run_starts(self.series)
+
+    def ends(self, ticks: Ints, among: Bools | None = None) -> tuple[Ints, Ints]:
+        """Each series' first and last tick among some rows; 0 and -1 if it has none."""
+        series, firsts = self.series, self.firsts
+        if among is not None and not among.all():
+            series, ticks = series[among], ticks[among]
+            firsts = run_starts(series)
+        first, last = np.zeros(self.n_series, np.int64), np.full(self.n_series, -1)
+        first[series[firsts]] = ticks[firsts]
+        last[series[firsts]] = ticks[np.append(firsts[1:], len(series)) - 1]
+        return first, last
 
     def name(self, number: int) -> str:
         """A series, for a message."""
@@ -233,8 +249,8 @@ def _id_advice(source: Any, table: pd.DataFrame, columns: Columns, repeats: int)
     if source is not None and not columns.wide:
         frame = as_frame(source)
         keys = table.groupby([*columns.ids, columns.time], observed=True).ngroup().array
-        unused = [name for name in frame if name not in columns.used]
-        if ids := likely_ids(frame, keys, unused, int(_STRAY_REPEATS * repeats)):
+        free = [name for name in frame if name not in columns.used]
+        if ids := likely_ids(frame, keys, free, int(_STRAY_REPEATS * repeats)):
             choices = " or ".join(f"id={[*columns.ids, name] if columns.ids else name!r}" for name in ids[:3])
     return f"If these are different series, pass {choices}."
 
