@@ -89,3 +89,16 @@ def test_users_text_is_drawn_as_it_is():
     style.legend(ax)
     ax.figure.draw_without_rendering()  # would fail on the unknown command if it were read as mathematics
     assert [words.get_text().strip() for words in ax.get_legend().texts] == [r"_\$\nonsense\$"]
+
+
+@pytest.mark.parametrize("freq", ["D", "B", "h", "W", "MS"])
+@pytest.mark.parametrize("steps", [2, 9, 33, 45])
+def test_times_never_collide_on_a_narrow_plot(freq, steps):
+    ax = Figure(figsize=(3.5, 2)).subplots()
+    times = style.time_axis(style.panel(ax), pd.date_range("2023-12-27", periods=steps, freq=freq))
+    ax.plot(times, np.arange(steps))
+    ax.figure.draw_without_rendering()
+    labels = [label for label in ax.get_xticklabels() if label.get_text()]
+    edges = [label.get_window_extent().intervalx for label in labels]
+    assert len(labels) >= 2 and (np.diff(np.ravel(edges)) > 0).all()
+    assert freq == "h" or not any(":" in label.get_text() for label in labels)

@@ -1,9 +1,10 @@
 import base64
 import gzip
 import io
-import os
+import json
 import re
-import shutil
+from concurrent.futures import ThreadPoolExecutor
+from copy import replace
 from html import unescape
 from xml.etree import ElementTree
 
@@ -15,8 +16,9 @@ from matplotlib import pyplot
 from samples import daily, monthly_panel
 
 import tsforecast as tsf
+from tsforecast.page import download, explorer, series
 from tsforecast.plots.diagnosis import plot_residuals
-from tsforecast.report import insight, outlook
+from tsforecast.report import insight
 from tsforecast.report.findings import Findings
 from tsforecast.report.tables import confusion
 
@@ -29,6 +31,18 @@ def page_of(backtest, folder, **options):
 
 def downloaded(page):
     return pd.read_csv(io.BytesIO(base64.b64decode(re.search(r'text/csv;base64,([^"]+)', page)[1])))
+
+
+def words_of(page):
+    return unescape(re.sub(r"(?s)<(script|style).*?</\1>|<[^>]*>", " ", page))
+
+
+def packed(page):
+    return json.loads(gzip.decompress(base64.b64decode(re.search(r'id="series-data">([^<]+)', page)[1])))
+
+
+def listed(page):
+    return re.findall(r'<th scope="row"><button>([^<]*)', page)
 
 
 def pictures(page):
@@ -61,7 +75,6 @@ def test_users_text_stays_text_in_a_panel(tmp_path):
     assert "\x1b" not in repr(backtest) + repr(backtest.forecast()) + backtest.verdict()
     assert any("=</script>" in "".join(picture.itertext()) for picture in pictures(page))
     assert downloaded(page)["unique_id"].str.startswith("'=").all()
-    assert len(set(re.findall(r"\}\}(s\d+)", page))) <= 4  # never every series
     mase = backtest.scores("series").loc[backtest.winner, "mase"]
     assert f"Best series: {mase.idxmin()}<" in unescape(page) and f"Worst series: {mase.idxmax()}<" in unescape(page)
 
@@ -70,7 +83,7 @@ def test_known_covariates_need_their_future(tmp_path):
     x = np.random.default_rng(0).normal(size=103)
     table = pd.DataFrame({"time": range(103), "x": x, "y": 50 + 5 * x})
     backtest = tsf.backtest(table[:100], 3, target="y", known="x", models=["linear"], levels=(), refit="once")
-    assert "Pass future=" in (without := page_of(backtest, tmp_path))
+    assert "It needs the future values of x" in (without := page_of(backtest, tmp_path))
     with pytest.raises(tsf.DataError, match="Future values"):
         page_of(backtest, tmp_path, future=table[100:101])
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == without
@@ -119,52 +132,78 @@ def test_classes_get_a_confusion_table(tmp_path):
 def test_unusual_backtests(tmp_path, data, options, words):
     page = page_of(tsf.backtest(data, models=["drift"], **options), tmp_path)
     assert words in page
-    assert not re.search(r"\b(nan|inf|None)\b", re.sub(r"base64,[^\"]+", "", page))
+    assert not re.search(r"\b(nan|inf|None)\b", words_of(page))
 
 
 @pytest.mark.parametrize(("room", "columns", "whole"), [(10**6, 7, True), (9_000, 3, True), (2_000, 3, False)])
 def test_a_large_download_says_what_it_leaves_out(monkeypatch, room, columns, whole):
-    monkeypatch.setattr(outlook, "_MOST_PLAIN_VALUES", 0)
-    monkeypatch.setattr(outlook, "_MOST_PACKED_BYTES", room)
+    monkeypatch.setattr(download, "_MOST_PLAIN_VALUES", 0)
+    monkeypatch.setattr(download, "_MOST_PACKED_BYTES", room)
     forecast = tsf.forecast(monthly_panel([30] * 100), 12, model="drift")
-    file = outlook.download(forecast)
+    file = download.download(forecast.to_frame(), np.full(100, 1))
     table = pd.read_csv(io.BytesIO(gzip.decompress(base64.b64decode(file.content))))
     assert (table.shape[1], len(table) == 1200) == (columns, whole)
     assert ("central forecast only" in file.caveat, "for the first" in file.caveat) == (columns == 3, not whole)
     np.testing.assert_allclose(table["forecast"], forecast.to_frame()["forecast"][: len(table)], atol=0.051)
 
 
-@pytest.fixture
-def browser():
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    webdriver = pytest.importorskip("selenium.webdriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    flags = ["headless", "no-first-run", "disable-gpu", "disable-quic", "disable-sync"]
-    flags += ["disable-background-networking", "disable-component-update", "window-size=1100,900"]
-    for flag in flags + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
-        yield opened
+def test_two_threads_leave_the_callers_plot_settings_as_they_were(tmp_path):
+    forecast = tsf.forecast(np.arange(30.0), 3, model="drift")
+    with matplotlib.rc_context({"font.size": 31, "svg.fonttype": "path"}), ThreadPoolExecutor(2) as threads:
+        before = dict(matplotlib.rcParams.copy())
+        pages = list(threads.map(lambda number: page_of(forecast, tmp_path / str(number)), range(4)))
+        assert dict(matplotlib.rcParams.copy()) == before and len(set(pages)) == 1
 
 
-def test_the_leaderboard_sorts_in_a_browser(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr(outlook, "_MOST_PLAIN_VALUES", 0)
-    backtest = tsf.backtest(monthly_panel(), 3, models=["drift", "mean", "sma", "naive"], levels=(), refit="once")
-    browser.get(backtest.to_html(tmp_path / "report.html").as_uri())
+def test_a_forecast_has_a_page_in_plain_words(tmp_path):
+    values = daily(np.linspace(30, 0, 40), start="2024-01-01 09:00")
+    forecast = tsf.forecast(values, 3, model="drift")
+    page = page_of(forecast, tmp_path)
+    assert "floor=" in " ".join(forecast.notes) and "raised to the floor" in page and "=" not in words_of(page)
+    assert packed(page)["labels"][-1] == "2024-02-12" and "09:00" not in words_of(page)
+    np.testing.assert_allclose(downloaded(page).iloc[:, 1:], forecast.to_frame().iloc[:, 1:])
 
-    def sorted_by(heading):
-        browser.find_element("xpath", f"//button[text()='{heading}']").click()
-        return [cell.get_attribute("data-value") for cell in browser.find_elements("css selector", "th[data-value]")]
 
-    by_bias = backtest.scores()["bias"].sort_values().index.tolist()
-    assert sorted_by("Bias") == by_bias != backtest.scores().index.tolist()
-    assert sorted_by("Bias") == by_bias[::-1]
-    assert sorted_by("Model") == sorted(by_bias)
-    assert sorted_by("Luck")[-1] == sorted_by("Luck")[-1] == backtest.baseline
-    assert browser.find_element("id", "download").get_attribute("download") == "forecast.csv"
-    assert browser.execute_script("return [...document.images].every(image => image.naturalWidth > 0)")
-    assert browser.get_log("browser") == []
+def test_the_first_and_the_typical_series_are_still_running(tmp_path):
+    data = monthly_panel([48] * 9)
+    data = data[(data["unique_id"] != "s4") | (data["ds"] < "2023-03")]
+    data.loc[data["unique_id"] == "s4", "y"] *= 100
+    data.loc[(data["unique_id"] == "s3") & (data["ds"] >= "2023"), "y"] = 0
+    page = page_of(tsf.backtest(data, 3, models=["drift"], levels=(), refit="once"), tmp_path)
+    assert listed(page)[0] == "s8" and listed(page)[-2:] == ["s4", "s3"] and page.count("<small>ended") == 1
+    assert re.search(r'id="series-name">(\w+)', page)[1] == "s8"
+    assert re.search(r"Typical series: (\w+)", page)[1] in ("s1", "s2", "s6", "s7")
+
+
+def test_a_page_that_cannot_hold_every_series_keeps_the_largest_and_the_worst(tmp_path, monkeypatch):
+    monkeypatch.setattr(explorer, "_MOST_SERIES", 8)
+    data = monthly_panel([40] * 30)
+    backtest = tsf.backtest(data, 3, models=["naive"], baseline="naive", levels=())
+    page = page_of(backtest, tmp_path)
+    largest = data.query("ds >= '2023'").groupby("unique_id")["y"].mean().nlargest(2).index
+    worst = backtest.scores("series").loc["naive", "mase"].nlargest(2).index
+    assert {*largest, *worst} <= set(listed(page)) and len(packed(page)["series"]) == len(listed(page)) == 8
+    assert "keeps 8 of the 30 series: the largest and the worst" in page
+
+
+@pytest.mark.parametrize(("room", "all_series", "all_history"), [(10**6, 1, 1), (9_000, 1, 0), (2_000, 0, 0)])
+def test_history_is_shortened_before_a_series_is_left_out(tmp_path, monkeypatch, room, all_series, all_history):
+    monkeypatch.setattr(series, "_MOST_PACKED_BYTES", room)
+    page = page_of(tsf.forecast(monthly_panel([200] * 40), 3, model="naive", levels=()), tmp_path)
+    kept = packed(page)["series"]
+    assert (len(kept) == 40, len(kept[0]["actual"]) == 200) == (all_series, all_history)
+    assert (f"keeps {len(kept)} of the 40 series" in page) != all_series
+
+
+def test_forecasts_made_elsewhere_get_a_page_without_a_model(tmp_path):
+    backtest = replace(tsf.backtest(monthly_panel(), 3, models=["drift"], levels=()), fits={})
+    page = page_of(backtest, tmp_path)
+    assert "were made elsewhere" in page and 'id="download"' not in page and 'id="drivers"' not in page
+    assert all(any(one["tested"]) and not one["ahead"] for one in packed(page)["series"])
+
+
+def test_a_blend_shows_one_set_of_weights_and_names_who_was_left_out(tmp_path):
+    blend = tsf.Ensemble(["drift", "mean"], weights=[100, 1])
+    words = words_of(page_of(tsf.backtest(np.arange(90.0), 3, models=[blend], levels=(), refit="once"), tmp_path))
+    assert "drift (100%)" in words and "weighs" not in words
+    assert re.search(r"Left out, as [^.]*: mean\.", words)

@@ -17,11 +17,12 @@ from tsforecast.evaluation.outcome import Outcome, score
 from tsforecast.evaluation.rolling import output_columns
 from tsforecast.features.outliers import note_outliers
 from tsforecast.models.result import Forecast, Shown
+from tsforecast.page.text import p_number, percent
 from tsforecast.plots.forecast import plot_each
 from tsforecast.report import views
 from tsforecast.report.findings import Findings
-from tsforecast.report.outlook import outlook
-from tsforecast.report.verdict import p_number, percent, verdict
+from tsforecast.report.future import forecast_future
+from tsforecast.report.verdict import verdict
 from tsforecast.support.errors import count, listing
 from tsforecast.support.notes import Notes, gathering, quietly
 lazy from tsforecast.diagnose.curves import learnt_rows
@@ -90,7 +91,7 @@ class Backtest(Shown):
 
     def forecast(self, model: str | None = None, *, future: Any = None, refit: bool = True) -> Forecast:
         """The real future by the winner, or the labelled model: fitted again on all the data, or as last fitted."""
-        return outlook(self.outcome, self.fits[self._label(model)], future, refit)
+        return forecast_future(self.outcome, self.fits[self._label(model)], future, refit)
 
     def plot(
         self, kind: str = "forecasts", *, series: Any = None, model: str | None = None, ax: Axes | None = None

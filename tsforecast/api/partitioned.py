@@ -51,6 +51,11 @@ class DaskForecast(Forecast):
         """A lazy Dask DataFrame with the usual columns. Series are in no particular order."""
         return work.lazy_frame(self.parts, Forecast.to_frame, super().to_frame(), self.dataset.columns.ids)
 
+    def to_html(self, path: Any, *, title: str | None = None) -> Path:
+        if (sampled := len(self.dataset.panel)) < self.n_series:
+            title = f"{title or f'Forecast of {self.dataset.panel.target}'} ({sampled:,} of {self.n_series:,} series)"
+        return super().to_html(path, title=title)
+
     def _digest(self) -> tuple[list[str], pd.DataFrame]:
         heading = f"Forecast of {self.dataset.panel.target} for {count(self.n_series, 'series')} by {self.model.name}"
         return [heading, "A few rows; to_frame() is a Dask DataFrame of all."], super().to_frame().head(10)

@@ -54,13 +54,13 @@ class Outcome:
 
     def scores(self, by: str | None = None) -> pd.DataFrame:
         """A row for each model, best first, or for each model and step, series or origin."""
-        tables = {label: self._score(label, None) for label in self.forecasts}
+        tables = {label: self.score_of(label, None) for label in self.forecasts}
         overall = pd.DataFrame.from_dict(tables, orient="index").rename_axis("model")
         overall = overall.sort_values(ranking(overall), kind="stable")
         if by in (None, "model"):
             return overall
         groups, keys = self.groups(by)
-        parts = [pd.DataFrame(self._score(label, groups), index=keys) for label in overall.index]
+        parts = [pd.DataFrame(self.score_of(label, groups), index=keys) for label in overall.index]
         return pd.concat(parts, keys=overall.index)
 
     def describe_undefined(self) -> None:
@@ -76,7 +76,7 @@ class Outcome:
         if (flat := ~(mase_scale(rows, self.period) > 0)).any():
             note("mase_undefined", rows.ids(flat))
 
-    def _score(self, label: str, by: Ints | None) -> dict[str, Any]:
+    def score_of(self, label: str, by: Ints | None) -> dict[str, Any]:
         return score(self.folds.rows, self.folds.actual, self.forecasts[label], self.period, self.outputs.levels, by)
 
     def groups(self, by: str | None) -> tuple[Ints, pd.Index]:

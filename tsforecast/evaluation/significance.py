@@ -37,7 +37,7 @@ def compare(
     table = pd.DataFrame(losses, dtype=float)
     reference, rivals = table[baseline].to_numpy(), table.columns.drop(baseline)
     result = pd.DataFrame(np.nan, table.columns.rename("model"), ["skill", "skill_lower", "skill_upper", "p_value"])
-    result["skill"] = _skill(table.to_numpy().sum(axis=0), reference.sum())
+    result["skill"] = skill(table.to_numpy().sum(axis=0), reference.sum())
     if len(table) >= fewest * overlap and len(rivals):
         result.loc[rivals, ["skill_lower", "skill_upper"]] = [
             skill_interval(table[label], reference, overlap) for label in rivals
@@ -83,12 +83,12 @@ def skill_interval(loss: ArrayLike, baseline: ArrayLike, overlap: int = 1) -> tu
     blocks = max(n // block, 2)
     running = np.cumsum(np.hstack([np.zeros((2, 1)), pair, pair[:, :block]]), axis=1)
     sums = running[:, block : block + n] - running[:, :n]
-    drawn = _skill(*sums[:, np.random.default_rng(0).integers(n, size=(_DRAWS, blocks))].sum(axis=-1))
+    drawn = skill(*sums[:, np.random.default_rng(0).integers(n, size=(_DRAWS, blocks))].sum(axis=-1))
     margin = drawn.std() * blocks / np.sqrt((blocks - 1) * n / block) * special.stdtrit(blocks - 1, 1 - ALPHA / 2)
-    skill = _skill(*pair.sum(axis=1))
-    return float(skill - margin), float(np.minimum(skill + margin, 1))
+    centre = skill(*pair.sum(axis=1))
+    return float(centre - margin), float(np.minimum(centre + margin, 1))
 
 
-def _skill(loss: Floats, baseline: Floats) -> Floats:
+def skill(loss: Floats, baseline: Floats) -> Floats:
     """Equal losses give 0, even if both are 0. Any loss against a perfect baseline gives NaN."""
     return np.where(loss == baseline, 0.0, 1 - ratio(loss, baseline))

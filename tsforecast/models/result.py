@@ -1,8 +1,10 @@
 """What a model's `predict` returns."""
 
+import os
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ lazy from matplotlib.figure import Figure
 from tsforecast.core.distribution import Distribution
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.dataset import Dataset
-from tsforecast.data.tables.output import printable
+from tsforecast.data.tables.output import printable, write_whole
 from tsforecast.evaluation.paths import Paths
 from tsforecast.models import decisions
 from tsforecast.models.explanation import explain
@@ -23,6 +25,7 @@ from tsforecast.support.arrays import Bools, Floats
 from tsforecast.support.errors import count
 from tsforecast.support.limits import MAX_SAMPLED_VALUES, whole_number
 from tsforecast.support.notes import Notes
+lazy from tsforecast.page.forecast import forecast_page
 
 
 class Shown:
@@ -149,6 +152,13 @@ class Forecast(Shown):
                 plot_forecasts(self.spans.of_history(observed), [table], self.spans.operation, ax)
 
         return plot_each(None if panel.labels is None else panel.labels[panel.series], series, draw, ax)
+
+    def to_html(self, path: str | os.PathLike[str], *, title: str | None = None) -> Path:
+        """Write a page on which any series can be found and its forecast read, as one file that needs no network."""
+        if self.spans is not None:
+            raise ValueError(f"A page shows each step, not a {self.spans.operation}. Use plot() or to_frame() for it.")
+        table = Forecast.to_frame(self)  # of the series held here, which on Dask are a sample
+        return write_whole(path, forecast_page(self.dataset, self.columns, table, self.notes, self.model.name, title))
 
     @property
     def _paths(self) -> Paths:

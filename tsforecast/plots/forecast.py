@@ -11,8 +11,10 @@ lazy from matplotlib.figure import Figure
 from tsforecast.plots import style
 from tsforecast.time.axis import spell
 
-_MOST_SERIES = 6
-_MOST_CLASSES = 12
+_MOST_SERIES = 6  # panels that fit a screen
+_MOST_CLASSES = 12  # rows that fit a panel
+_MOST_VECTOR_STEPS = 2_000  # a longer band is smaller as pixels
+_MOST_NAMED_BARS = 4  # with so few, automatic ticks would fall between the bars
 
 
 def plot_forecasts(
@@ -35,7 +37,7 @@ def plot_forecasts(
         if single:
             ax.vlines(*band, linewidth=8, **look)
         else:
-            ax.fill_between(*band, linewidth=0, rasterized=len(times) > 2000, **look)
+            ax.fill_between(*band, linewidth=0, rasterized=len(times) > _MOST_VECTOR_STEPS, **look)
     ax.set_ylabel(style.text(observed.name, 32))
     style.value_axis(ax)
     return ax
@@ -52,7 +54,7 @@ def plot_probabilities(shares: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for (name, share), colour in zip(shares.items(), style.COLOURS, strict=False):
         ax.bar(times, share, width, bottom=top, color=colour, label=style.text(name, 20))
         top = top + share.to_numpy()
-    if len(times) <= 4:  # automatic ticks would fall between the bars
+    if len(times) <= _MOST_NAMED_BARS:
         ax.set_xticks(times, map(spell, shares.index))
     ax.set(ylabel="probability", ylim=(0, 1))
     ax.yaxis.set_major_formatter("{x:.0%}")

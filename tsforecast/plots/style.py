@@ -18,18 +18,15 @@ lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 lazy from matplotlib.transforms import ScaledTranslation
 
+lazy from tsforecast.plots import ticks
+
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
 INK, GREY, FAINT = "#1f2933", "#7b8794", "#e4e7eb"  # observed values, reference lines, the grid
 WIDTH = 9.0  # inches
-
-# For ticks that are years, months, days, hours, minutes or seconds: their labels, those of a tick that starts the next
-# larger unit, and the words at the end of the axis. A day names its month, as the axis may cross into another.
-_DATE_FORMATS: dict[str, Any] = {
-    "formats": ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"],
-    "zero_formats": ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"],
-    "offset_formats": ["", "%Y", "%Y", "%d %b %Y", "%d %b %Y", "%d %b %Y %H:%M"],
-}
+_TICKS_TO_THE_INCH, _FEWEST_TICKS = 1.5, 6  # on a time axis; with fewer, a span can fall between two date intervals
+_KEY_INCHES, _KEY_LETTER_INCHES = 0.42, 0.07  # the width of a legend's entry: its mark, and each letter
+_KEY_DROP, _LABEL_DROP = 0.34, 0.14  # inches from the axis down to the legend, and more where the axis has a label
 
 _offscreen_width: ContextVar[float | None] = ContextVar("offscreen_width", default=None)
 
@@ -86,10 +83,10 @@ def title(ax: Axes, words: str) -> None:
 
 def legend(ax: Axes) -> None:
     """The key, in rows under the panel's time axis, where it covers no data."""
-
-    labels = ax.get_legend_handles_labels()[1]
-    columns = max(int(inches(ax) / (0.42 + 0.07 * max(map(len, labels), default=0))), 1)
-    drop = ScaledTranslation(0, -0.48 if ax.get_xlabel() else -0.34, ax.figure.dpi_scale_trans)
+    longest = max(map(len, ax.get_legend_handles_labels()[1]), default=0)
+    columns = max(int(inches(ax) / (_KEY_INCHES + _KEY_LETTER_INCHES * longest)), 1)
+    below = _KEY_DROP + (_LABEL_DROP if ax.get_xlabel() else 0)
+    drop = ScaledTranslation(0, -below, ax.figure.dpi_scale_trans)
     place: Any = {
         "loc": "upper left",
         "bbox_to_anchor": (0, 0),
@@ -101,23 +98,25 @@ def legend(ax: Axes) -> None:
 
 def time_axis(ax: Axes, times: Any) -> np.ndarray:
     """Dates, periods, durations or numbers as values to draw at, with tidy ticks for them on `ax`."""
-
     index = pd.Index(times)
     if isinstance(index, pd.PeriodIndex):
         index = pd.DatetimeIndex(index.asfreq("s", "start").asi8.astype("M8[s]"))
-    ticks = max(int(1.5 * inches(ax)), 6)
+    most = max(int(_TICKS_TO_THE_INCH * inches(ax)), _FEWEST_TICKS)
+    locator: ticker.Locator = ticker.MaxNLocator(most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+    formatter: ticker.Formatter
     if isinstance(index, pd.DatetimeIndex):
-        locator = dates.AutoDateLocator(minticks=int(ticks / 2.3), maxticks=ticks + 1)
-        locator.intervald[dates.DAILY] = [1, 4, 7, 14]  # every other day would put the 31st against the 1st
-        ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, **_DATE_FORMATS))
-        return index.tz_localize(None).to_numpy()  # as the local clock shows them
-    ax.xaxis.set_major_locator(ticker.MaxNLocator(ticks, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    if isinstance(index, pd.TimedeltaIndex):
-        ax.xaxis.set_major_formatter(lambda seconds, _: str(pd.Timedelta(seconds=seconds)).removeprefix("0 days "))
-        return index.total_seconds().to_numpy()
-    ax.xaxis.set_major_formatter("{x:.12g}")
-    return index.to_numpy()
+        local = index.tz_localize(None)
+        whole_days = local.is_normalized and getattr(ax.xaxis.get_major_locator(), "whole_days", True)
+        locator = ticks.DateLocator(most, whole_days)
+        formatter, values = dates.ConciseDateFormatter(locator, **ticks.DATE_FORMATS), local
+    elif isinstance(index, pd.TimedeltaIndex):
+        formatter = ticker.FuncFormatter(lambda seconds, _: str(pd.Timedelta(seconds=seconds)).removeprefix("0 days "))
+        values = index.total_seconds()
+    else:
+        formatter, values = ticker.StrMethodFormatter("{x:.12g}"), index
+    ax.xaxis.set_major_locator(locator)
+    ax.xaxis.set_major_formatter(ticks.Spaced(formatter))
+    return values.to_numpy()
 
 
 def value_axis(ax: Axes) -> None:
@@ -133,7 +132,6 @@ def inches(ax: Axes) -> float:
 
 def _show_once(figure: Figure) -> None:
     """Jupyter draws open figures when a cell ends, so one that is the cell's value must close as it is shown."""
-
     if "inline" in pyplot.get_backend():
         pyplot.close(figure)
     raise NotImplementedError  # IPython's signal to display it the usual way

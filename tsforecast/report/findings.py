@@ -70,6 +70,22 @@ class Findings:
         means = {label: ratio(np.bincount(self.rows.series, loss), counts) for label, loss in self._row_losses.items()}
         return pd.DataFrame(means).dropna()
 
+    def series_scores(self) -> pd.DataFrame:
+        """The winner's scores, `loss` and `skill` for each series that was tested, indexed by their numbers."""
+        groups = self.outcome.groups("series")[0]
+        table = pd.DataFrame(self.outcome.score_of(self.winner, groups), np.unique(self.rows.series))
+        losses = self.by_series()
+        skill = significance.skill(losses[self.winner].to_numpy(), losses[self.baseline].to_numpy())
+        return table.assign(loss=losses[self.winner], skill=pd.Series(skill, losses.index))
+
+    def separate_rows(self) -> Ints:
+        """The rows of the latest origins whose forecasts do not overlap."""
+        kept: list[int] = []
+        for origin in self.folds.origins[::-1].tolist():
+            if not kept or kept[-1] - origin >= self.folds.horizon:
+                kept.append(origin)
+        return np.flatnonzero(np.isin(self.rows.origin, kept))
+
     def curves(self, by: str, labels: list[str]) -> tuple[pd.DataFrame, str]:
         """The models' mean error by "step" or "origin", and its name. One series keeps the units of the data."""
         several = self.rows.n_series > 1 or bool(self.rows.classes)

@@ -14,21 +14,21 @@ from tsforecast.evaluation.significance import ALPHA
 from tsforecast.features.decomposition import Decomposition, split
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.models.regression import Regression
+from tsforecast.page.charts import Chart, chart
+from tsforecast.page.text import percent
 from tsforecast.plots import style
 from tsforecast.plots.backtest import plot_bars
 from tsforecast.plots.diagnosis import plot_importance, plot_residuals
-from tsforecast.report.charts import Chart, chart
 from tsforecast.report.findings import Findings
 from tsforecast.report.tables import MODELS, describe
-from tsforecast.report.verdict import percent
 from tsforecast.support.arrays import spread
-from tsforecast.support.errors import DataError
+from tsforecast.support.errors import DataError, listing
 from tsforecast.support.notes import Notes
 
-_MOST_STEPS = 1_500
-_FEWEST_STEPS = 12
-_MOST_SHUFFLED_SERIES = 200
-_MOST_SUMMARY_ROWS = 20
+_MOST_STEPS = 1_500  # more would only blur the lines
+_FEWEST_STEPS = 12  # fewer show no pattern
+_MOST_SHUFFLED_SERIES = 200  # enough to rank the inputs
+_MOST_SUMMARY_ROWS = 20  # that a reader will go through
 
 
 class Drivers(NamedTuple):
@@ -38,14 +38,15 @@ class Drivers(NamedTuple):
 
 
 def closer_look(findings: Findings, model: Any, series: int) -> list[Chart]:
-    """The residuals and the decomposition of one series' latest steps. Classes have neither."""
+    """The residuals and the parts of one series' latest steps. Classes have neither, and residuals need a fit."""
     whole = findings.folds.panel.take(findings.folds.panel.series == series)
     if whole.classes or whole.observations[0] < _FEWEST_STEPS:
         return []
     span = f" Shown for the latest {_MOST_STEPS:,} steps." if whole.lengths[0] > _MOST_STEPS else ""
     # The latest origins keep their whole history, or the model's warm-up would show as a pattern.
     origins = findings.folds.window(whole.every_origin().take(slice(-_MOST_STEPS, None)))
-    charts = [*_residuals(findings, model, origins), _parts(findings, whole.recent(_MOST_STEPS))]
+    charts = [] if model is None else _residuals(findings, model, origins)
+    charts.append(_parts(findings, whole.recent(_MOST_STEPS)))
     return [one._replace(caption=one.caption + span) for one in charts]
 
 
@@ -56,15 +57,24 @@ def drivers(findings: Findings, tested: Any, final: Any, examples: list[int]) ->
         return Drivers(words, charts, None)
     table, labels = final.summary(), findings.rows.labels
     if "weight" in table and table.index.is_unique:
-        weights = 100 * table.query("weight > 0")["weight"].nlargest(_MOST_SUMMARY_ROWS)
-        caption = "\n".join(f"{name}: {MODELS[name]}" for name in weights.index if name in MODELS)
-        draw = partial(plot_bars, weights, "share of the forecast, %")
-        return Drivers(words, [chart("The models in the blend", caption, draw), *charts], None)
+        return Drivers(words, [_blend(table["weight"]), *charts], None)
+    if table.index.name == "model" and len(table) == 1:  # only its settings, which the method section has
+        return Drivers(words, charts, None)
     if labels is not None and table.index.equals(labels):
         table = table.iloc[examples]
     if len(table) > _MOST_SUMMARY_ROWS:
         words += f" The table has the first {_MOST_SUMMARY_ROWS} of the {len(table):,} rows of its summary."
     return Drivers(words, charts, table[:_MOST_SUMMARY_ROWS] if table.size else None)
+
+
+def _blend(weights: pd.Series) -> Chart:
+    used = weights[weights > 0].nlargest(_MOST_SUMMARY_ROWS)
+    lines = [f"{name} ({percent(weight)}). {MODELS.get(str(name), '')}" for name, weight in used.items()]
+    if len(unused := weights.index[weights == 0]):
+        lines.append(f"Left out, as they did not improve the forecasts of the end of the history: {listing(unused)}.")
+    return chart(
+        "The models in the blend", "\n".join(lines), partial(plot_bars, 100 * used, "share of the forecast, %")
+    )
 
 
 def _residuals(findings: Findings, model: Any, rows: Panel) -> list[Chart]:

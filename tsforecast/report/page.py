@@ -5,105 +5,73 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from tsforecast.evaluation.fitting import Fit
 from tsforecast.models.base import on_panel
-from tsforecast.models.result import Forecast
+from tsforecast.page.charts import Chart, chart
+from tsforecast.page.download import download
+from tsforecast.page.explorer import Explorer
+from tsforecast.page.html import fill
+from tsforecast.page.text import decimals, number, percent, time_labels
 from tsforecast.plots import style
 from tsforecast.plots.backtest import plot_spread
-from tsforecast.plots.forecast import series_name
-from tsforecast.report import insight, tables, views
-from tsforecast.report.charts import Chart, chart
+from tsforecast.report import insight, series, tables, views
 from tsforecast.report.findings import Findings
-from tsforecast.report.outlook import download, outlook
-from tsforecast.report.verdict import number, percent, reach, verdict
+from tsforecast.report.future import forecast_future
+from tsforecast.report.verdict import reach, verdict
 from tsforecast.support import VERSION
-from tsforecast.support.errors import DataError, count
+from tsforecast.support.errors import DataError, count, listing
 from tsforecast.support.notes import Note
-from tsforecast.time.axis import spell
 
-_MOST_LISTED_STEPS = 60
-_STEADY_VALUES = 100
+_STEADY_VALUES = 100  # with fewer, a share is not good to within several points
+_STEPS_TO_THE_INCH = 20  # more would blur a test forecast
 _LIBRARIES = ("numpy", "pandas", "scikit-learn", "statsmodels")
+# These concern tables that the page does not show, or a fit other than the one that its last sections describe.
+_UNSHOWN_NOTES = frozenset({"choice", "last_choice", "mape_undefined", "column_renamed"})
 
 
 def render(findings: Findings, fits: dict[str, Fit], notes: list[Note], title: str | None, future: Any) -> str:
-    """The whole page."""
-    rows, fit = findings.rows, fits[findings.winner]
-    forecast, missing = None, ""
+    """The whole page. `fits` lacks any model whose forecasts were made elsewhere."""
+    outcome, fit = findings.outcome, fits.get(findings.winner)
+    forecast, missing = None, f"The forecasts of {findings.winner} were made elsewhere."
     try:
-        forecast = outlook(findings.outcome, fit, future)
+        forecast = None if fit is None else forecast_future(outcome, fit, future)
     except DataError as error:
         if future is not None:
             raise
-        missing = str(error)
-    examples = _examples(findings)
-    typical = next(iter(examples.values()))
-    final = (
-        forecast.model
-        if forecast
-        else on_panel(fit, findings.outcome.dataset, findings.folds.panel, findings.outcome.outputs)
-    )
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tsforecast.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(number=number, percent=percent, cell=tables.cell_text, counted=count)
-    return environment.get_template("report.html").render(
-        title=f"Forecast of {rows.target}" if title is None else title,
+        known = outcome.dataset.columns.known
+        missing = f"It needs the future values of {listing(known)}, which were not all given." if known else str(error)
+    explorer = series.explorer(findings, forecast)
+    examples = {kind: row for kind, row in explorer.examples.items() if kind != "Largest"}
+    numbers = [int(explorer.history.series[row]) for row in examples.values()]
+    notes = [*notes, *(forecast.notes[1:] if forecast else [])]
+    drivers = None
+    if fit is not None:
+        final = forecast.model if forecast else on_panel(fit, outcome.dataset, outcome.folds.panel, outcome.outputs)
+        drivers = insight.drivers(findings, fit, final, numbers)
+    return fill(
+        "tsforecast.report",
+        "report.html",
+        title=f"Forecast of {findings.rows.target}" if title is None else title,
         findings=findings,
         reach=reach(findings),
         verdict=verdict(findings),
-        outlook=forecast and _outlook(findings, forecast, typical),
+        explorer=explorer.section(),
+        download=forecast and download(forecast.to_frame(), decimals(forecast.dataset.panel)),
+        how=forecast.notes[0].statement if forecast else "",
         missing=missing,
         leaderboard=tables.leaderboard(findings),
         comparison=_comparison(findings),
-        actuals=_actuals(findings, examples),
-        confusion=tables.confusion(findings) if rows.classes else None,
+        actuals=_actuals(findings, explorer, examples),
+        confusion=tables.confusion(findings) if findings.rows.classes else None,
         errors=_errors(findings),
-        subject="" if rows.n_series == 1 else _name(findings, typical),
-        closer_look=insight.closer_look(findings, fit, typical),
-        drivers=insight.drivers(findings, fit, final, list(examples.values())),
-        notes=list(dict.fromkeys([*notes, *(forecast.notes[1:] if forecast else [])])),
+        subject=explorer.name(examples["Typical"]) if len(explorer.history) > 1 else "",
+        closer_look=insight.closer_look(findings, fit, numbers[0]),
+        drivers=drivers,
+        notes=list(dict.fromkeys(note.statement for note in notes if note.code not in _UNSHOWN_NOTES)),
         method=_method(findings, fits),
     )
-
-
-def _examples(findings: Findings) -> dict[str, int]:
-    """The numbers of the winner's typical, best and worst series, as far as those differ."""
-    ranked = findings.by_series()[findings.winner].sort_values(kind="stable").index
-    places = {0: "Best", len(ranked) - 1: "Worst"} if len(ranked) > 1 else {}
-    places = {len(ranked) // 2: "Typical"} | places
-    return {name: int(ranked[place]) for place, name in places.items()}
-
-
-def _name(findings: Findings, series: int) -> str:
-    labels = findings.rows.labels
-    return findings.rows.target if labels is None else series_name(labels[series])
-
-
-def _outlook(findings: Findings, forecast: Forecast, typical: int) -> dict[str, Any]:
-    panel, listed = forecast.dataset.panel, None
-    labels: Any = panel.labels
-
-    def draw(series: int) -> Any:
-        ax: Any = forecast.plot(labels[series])
-        style.title(ax, "")  # the page's heading has room for a long id
-        return ax
-
-    if len(panel) == 1:
-        charts = [chart("", "", forecast.plot, full=True)]
-        listed = forecast.to_frame()[:_MOST_LISTED_STEPS].set_index(forecast.dataset.columns.time)
-    else:
-        largest = panel.series[0 if panel.classes else np.abs(panel.moments().mean).argmax()]
-        shown = {largest: "The first series" if panel.classes else "The largest series", typical: "A typical series"}
-        charts = [chart(f"{shown[series]}: {_name(findings, series)}", "", partial(draw, series)) for series in shown]
-    return {"charts": charts, "table": listed, "how": forecast.notes[0], "download": download(forecast)}
 
 
 def _comparison(findings: Findings) -> list[Chart]:
@@ -114,46 +82,58 @@ def _comparison(findings: Findings) -> list[Chart]:
             "Lines are 95% intervals, each for one model taken alone."
         )
         caption = caption if findings.testable else "There are too few origins to put intervals on these gains."
+        drawn = [findings.baseline, *findings.scores.index.drop(findings.baseline)[: views.MOST_ROWS]]
+        caption += _left_out(findings, drawn)
         charts.append(chart("Gain over the baseline", caption, partial(views.skill, findings)))
     if len(table := findings.by_series()) > 1:
         winner, baseline = findings.winner, findings.baseline
         caption = "The tick is the median series, the bar holds half of them and the line nine in ten."
         if winner != baseline:
-            wins, losses = (percent((sign * (table[baseline] - table[winner]) > 0).mean()) for sign in (1, -1))
+            wins = percent((table[winner] < table[baseline]).mean())
+            losses = percent((table[winner] > table[baseline]).mean())
             caption += f" {winner} beats {baseline} on {wins} of them, and loses on {losses}."
+        caption += _left_out(findings, table.columns[: views.MOST_ROWS])
         draw = partial(plot_spread, table.iloc[:, : views.MOST_ROWS], f"{findings.measure} of a series")
         charts.append(chart("Spread across series", caption, draw))
     return charts
 
 
-def _actuals(findings: Findings, examples: dict[str, int]) -> list[Chart]:
-    def draw(series: int) -> Any:
-        ax = style.panel()
-        views.against_actuals(findings, series, findings.winner, ax, most=round(20 * style.inches(ax)))
+def _actuals(findings: Findings, explorer: Explorer, examples: dict[str, int]) -> list[Chart]:
+    def draw(row: int) -> Any:
+        ax, number = style.panel(), explorer.history.series[row]
+        views.against_actuals(findings, number, findings.winner, ax, most=round(_STEPS_TO_THE_INCH * style.inches(ax)))
         style.legend(ax)
         return ax
 
-    if findings.rows.n_series == 1:
-        return [chart("", "", partial(draw, *examples.values()), full=True)]
+    if len(explorer.history) == 1:
+        return [chart("", "", partial(draw, 0), full=True)]
+    # Among a few series the typical one may also be the best or the worst, and is then drawn once, as that.
+    kinds = {row: kind for kind, row in examples.items()}
     losses = findings.by_series()[findings.winner]
     return [
         chart(
-            f"{kind} series: {_name(findings, series)}",
-            f"{findings.measure} {number(losses[series])}",
-            partial(draw, series),
+            f"{kind} series: {explorer.name(row)}",
+            f"{findings.measure} {number(losses[explorer.history.series[row]])}",
+            partial(draw, row),
             full=kind == "Typical",
         )
-        for kind, series in examples.items()
+        for row, kind in kinds.items()
     ]
 
 
+def _left_out(findings: Findings, drawn: Any) -> str:
+    """A sentence that names the models for which a chart has no room."""
+    others = [label for label in findings.scores.index if label not in drawn]
+    return f" Left out for lack of room, as they score worst: {listing(others)}." if others else ""
+
+
 def _errors(findings: Findings) -> list[Chart]:
-    charts = []
+    charts, left_out = [], _left_out(findings, views.leaders(findings))
     if findings.folds.horizon > 1:
-        caption = "The error at each distance from the origin."
+        caption = f"The error at each distance from the origin.{left_out}"
         charts.append(chart("Error by step", caption, partial(views.errors_by, findings, "step")))
     if len(findings.folds.origins) > 1:
-        caption = "The error of the forecast made at each origin. A lead should hold throughout."
+        caption = f"The error of the forecast made at each origin. A lead should hold throughout.{left_out}"
         charts.append(chart("Error over time", caption, partial(views.errors_by, findings, "origin")))
     if findings.levels:
         caption = f"Dotted lines are what the intervals of {findings.winner} promise. Far below, they are too narrow."
@@ -166,8 +146,9 @@ def _errors(findings: Findings) -> list[Chart]:
 def _method(findings: Findings, fits: dict[str, Fit]) -> dict[str, Any]:
     folds = findings.folds
     ticks = (findings.rows.origin[:, None] + findings.steps)[findings.scored]
+    ends = np.unique([ticks.min(), ticks.max()])
     return {
-        "span": " to ".join(map(spell, findings.times(np.unique([ticks.min(), ticks.max()])))),
+        "span": " to ".join(time_labels(findings.rows.axis, ends, np.repeat(findings.rows.series[0], len(ends)))),
         "fits": len(np.unique(folds.fitted_at)),
         "chart": chart("The folds", "Each row is one test.", partial(views.fold_layout, findings)),
         "models": {label: (tables.describe(fit.model), repr(fit.model)) for label, fit in fits.items()},

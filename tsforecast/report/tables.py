@@ -1,38 +1,44 @@
 """The page's tables as cells of text, and plain words for its scores and models."""
 
-from numbers import Real
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tsforecast.plots.forecast import series_name
+from tsforecast.page.html import Column
+from tsforecast.page.text import NO_VALUE, number, p_number, percent
 from tsforecast.report.findings import Findings
-from tsforecast.report.verdict import number, p_number, percent
-from tsforecast.time.axis import spell
 
-_MOST_CLASSES = 12
+_MOST_CLASSES = 12  # that fit the width of the page
 
-# Each column's heading and meaning. MSE and RMSSE are left to `scores()`: they rank much as RMSE does.
-_METRICS = {
-    "skill": ("Gain", "The share of the baseline's {measure} that the model removes. Higher is better."),
-    "p_value": ("Luck", "The p-value: how often luck alone gives some model such a gain. Below 0.05 is a real win."),
-    "mase": (
-        "MASE",
-        "The average miss, as a multiple of the series' usual change. Ranks the models; lower is better.",
-    ),
-    "mae": ("MAE", "The average miss, in the units of the data."),
-    "rmse": ("RMSE", "Like MAE, but large misses weigh more."),
-    "wape": ("WAPE", "All the misses added up, as a percentage of all the actual values."),
-    "bias": ("Bias", "Forecast minus actual, on average. Above zero, the model runs high."),
-    "r2": ("R²", "The share of the variation explained. A trend, or series of unlike size, flatter it."),
-    "pcc": ("Corr.", "Pearson correlation of forecasts with actual values; 1 is perfect."),
-    "accuracy": ("Accuracy", "How often the likeliest class was the right one."),
-    "log_loss": ("Log loss", "Punishes confident mistakes in the probabilities. Ranks the models; lower is better."),
-}
+# Each score's heading and meaning. MSE, MAPE and the interval scores are left to `scores()`.
+_SCORES = frozendict(
+    skill=("Gain", "The share of the baseline's {measure} that the model removes. Higher is better."),
+    p_value=("Luck", "The p-value: how often luck alone gives some model such a gain. Below 0.05 is a real win."),
+    mase=("MASE", "The average miss, as a multiple of the series' usual change. Lower is better."),
+    rmsse=("RMSSE", "Like MASE, but large misses weigh more, so that forecasting no demand at all does not pay."),
+    mae=("MAE", "The average miss, in the units of the data."),
+    rmse=("RMSE", "Like MAE, but large misses weigh more."),
+    wape=("WAPE", "All the misses added up, as a percentage of all the actual values."),
+    bias=("Bias", "Forecast minus actual, on average. Above zero, the model runs high."),
+    direction=("Direction", "How often the forecast was right about up or down from the last value. A coin gets 50%."),
+    r2=("R²", "The share of the variation explained. A trend, or series of unlike size, flatter it."),
+    pcc=("Corr.", "Pearson correlation of forecasts with actual values; 1 is perfect."),
+    accuracy=("Accuracy", "How often the likeliest class was the right one."),
+    log_loss=("Log loss", "Punishes confident mistakes in the probabilities. Lower is better."),
+)
+_SHARES = ("skill", "accuracy", "direction", "coverage")
+_HIGHER_IS_BETTER = (*_SHARES, "r2", "pcc")
+_IN_DATA_UNITS = ("mae", "rmse", "bias")
 
 # The usual models, for readers who have not met them. Any other speaks through its docstring.
 MODELS = {
+    "mean": "The average of the history.",
+    "seasonal_mean": "The average of the history at the same point of the season.",
+    "drift": "The line through the first and last values, continued.",
+    "sma": "The average of the latest values.",
+    "ema": "An average of the history in which later values count for more.",
     "auto": "A weighted average of several models. Each gets more say the better it forecast the end of the history.",
     "naive": "Repeats the last value.",
     "seasonal_naive": "Repeats the last season.",
@@ -47,20 +53,31 @@ MODELS = {
 }
 
 
-class Column(NamedTuple):
-    heading: str
-    meaning: str
-    cells: list[tuple[str, float | str]]  # the text, and the value to sort by ("" if there is none)
-
-
 def describe(model: Any) -> str:
     return MODELS.get(model.name) or (type(model).__doc__ or "").partition("\n\n")[0].replace("`", "")
 
 
 def leaderboard(findings: Findings) -> list[Column]:
-    """The scores that are defined, each with a cell for every model in the order of `findings.scores`."""
-    table = findings.scores.join(findings.significance).dropna(axis=1, how="all")
-    metrics = _METRICS | {
+    """The scores that are defined, each with a value for every model in the order of `findings.scores`."""
+    table = findings.scores.join(findings.significance)
+    if findings.measure != "RMSSE":  # it ranks much as RMSE does
+        table = table.drop(columns="rmsse", errors="ignore")
+    return _columns(findings, table, like=table.iloc[0].get("mae"))
+
+
+def series_columns(findings: Findings, scores: pd.DataFrame) -> list[Column]:
+    """The winner's main scores, from a table with a row for each series. A first sort leads to the worst."""
+    names = [findings.measure.lower(), "mae", "bias", "accuracy", "log_loss"]
+    names += [f"coverage_{level:g}" for level in findings.levels[:1]]
+    if findings.winner != findings.baseline:
+        names.append("skill")
+    columns = _columns(findings, scores.filter(dict.fromkeys(names)), like=None)
+    return [column._replace(descending=not column.descending) for column in columns]
+
+
+def _columns(findings: Findings, table: pd.DataFrame, like: float | None) -> list[Column]:
+    """A first sort leads to the best. Scores in the data's units get the decimals that `like` would."""
+    described = _SCORES | {
         f"coverage_{level:g}": (f"In {level:g}%", f"Actual values inside the {level:g}% interval; ideally {level:g}%.")
         for level in findings.levels
     }
@@ -68,13 +85,12 @@ def leaderboard(findings: Findings) -> list[Column]:
         Column(
             heading,
             meaning.format(measure=findings.measure),
-            [
-                (_score_text(name, value, table.iloc[0].get("mae")), value if np.isfinite(value) else "")
-                for value in table[name]
-            ],
+            table[name].to_numpy(float),
+            partial(_score_text, name, like),
+            descending=name.startswith(_HIGHER_IS_BETTER),
         )
-        for name, (heading, meaning) in metrics.items()
-        if name in table
+        for name, (heading, meaning) in described.items()
+        if name in table and table[name].notna().any()
     ]
 
 
@@ -90,18 +106,13 @@ def confusion(findings: Findings) -> pd.DataFrame:
     return pd.DataFrame(counts.reshape(len(names), -1), names, names)
 
 
-def cell_text(value: Any, like: float | None = None) -> str:
-    """Any value of a result table. Fractions get the decimals that `like` would."""
-    if isinstance(value, Real) and not isinstance(value, int | np.integer):
-        return number(float(value), like)
-    return series_name(value) if isinstance(value, tuple) else spell(value)
-
-
-def _score_text(name: str, value: float, typical_miss: float | None) -> str:
+def _score_text(name: str, like: float | None, value: float) -> str:
+    if not np.isfinite(value):
+        return NO_VALUE
     if name == "p_value":
         return p_number(value)
-    if name == "wape" and np.isfinite(value):
+    if name == "wape":
         return f"{value:,.1f}%"
-    if name in ("skill", "accuracy") or name.startswith("coverage"):
+    if name.startswith(_SHARES):
         return percent(value)
-    return number(value, like=typical_miss if name in ("mae", "rmse", "bias") else max(abs(value) / 10, 0.1))
+    return number(value, like if name in _IN_DATA_UNITS else max(abs(value) / 10, 0.1))

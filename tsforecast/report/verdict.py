@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
+from tsforecast.page.text import number, p_number, percent, steps_text
 from tsforecast.report.findings import Findings
 from tsforecast.support.errors import count
 
@@ -28,7 +27,7 @@ def verdict(findings: Findings) -> Verdict:
     test = f"(p = {p_number(p_value)}{tried})".replace("= <", "<")
     if not rivals:
         headline = f"Only the {baseline} baseline was tested"
-        sentences = [f"The {baseline} baseline {error}.", "No other model was tested; name some with models=."]
+        sentences = [f"The {baseline} baseline {error}.", "No other model was tested."]
     elif not findings.testable:
         headline = "Too few origins to tell which model is best"
         lead = f"{lead}, but the" if winner != baseline else "It is the baseline, but the"
@@ -59,35 +58,11 @@ def verdict(findings: Findings) -> Verdict:
     return Verdict(bool(real), headline, sentences + _intervals(findings))
 
 
-def number(value: float, like: float | None = None) -> str:
-    """Three significant digits or all the whole ones; or as many decimals as `like` would get."""
-    size = abs(like or value)
-    if not np.isfinite(value):
-        return "–"
-    if not 1e-4 <= size < 1e15:
-        return f"{value:z.{3 if like is None else 6}g}"
-    return f"{value:z,.{max(2 - int(np.floor(np.log10(size))), 0)}f}"
-
-
-def percent(share: float) -> str:
-    """Whole percents, with a decimal where rounding would hide a difference from none or all."""
-    if not np.isfinite(share):
-        return "–"
-    return f"{share:z,.1%}" if 0 < abs(share) < 0.02 or 0.99 < share < 1 else f"{share:,.0%}"
-
-
-def p_number(p_value: float) -> str:
-    if np.isnan(p_value):
-        return "–"
-    return "< 0.001" if p_value < 0.001 else f"{p_value:.{3 if p_value < 0.1 else 2}f}"
-
-
 def reach(findings: Findings) -> str:
     """How far ahead the forecasts look, such as "1 to 14 days"."""
     first, last = findings.steps[[0, -1]]
-    axis = findings.rows.axis
-    size, _, unit = axis.frequency.partition(" ")
-    return f"{first} to " * int(first < last) + count(last, unit if axis.is_dated and size == "1" else "step")
+    ahead = steps_text(findings.rows.axis, last)
+    return f"{first} to {ahead}" if first < last else ahead
 
 
 def _typical_error(findings: Findings) -> str:

@@ -10,20 +10,19 @@ from tsforecast.plots.style import COLOURS
 from tsforecast.report.findings import Findings
 from tsforecast.support.arrays import spread
 
-MOST_ROWS = 15
-_MOST_FOLDS = 30
+MOST_ROWS = 15  # models in a chart with a row for each
+_MOST_FOLDS = 30  # more would be too thin to see
+_MOST_UNSMOOTHED = 50  # origins; with twice as many, the lines are too jagged to tell apart
 
 
 def against_actuals(findings: Findings, series: int, label: str, ax: Axes | None = None, most: int = 200) -> Axes:
     """One series' latest forecasts that do not overlap, about `most` steps of them, over what happened."""
     folds, rows, dataset = findings.folds, findings.rows, findings.outcome.dataset
     origins = rows.origin
-    chosen: list[int] = []
-    for row in np.flatnonzero(rows.series == series)[::-1]:
-        if chosen and origins[chosen[-1]] - origins[row] > most // (2 if rows.classes else 1):
-            break
-        if not chosen or origins[chosen[0]] - origins[row] >= folds.horizon:
-            chosen.insert(0, row)
+    chosen = np.intersect1d(findings.separate_rows(), np.flatnonzero(rows.series == series))
+    if not len(chosen):  # the series was tested only at origins that overlap later ones
+        chosen = np.flatnonzero(rows.series == series)[-1:]
+    chosen = chosen[origins[chosen[-1]] - origins[chosen] <= most // (2 if rows.classes else 1)]
     ticks = origins[chosen][:, None] + findings.steps
     columns = {name: values[chosen].ravel() for name, values in findings.outcome.forecasts[label].items()}
     table = pd.DataFrame(columns, findings.times(ticks.ravel(), series))
@@ -36,12 +35,16 @@ def against_actuals(findings: Findings, series: int, label: str, ax: Axes | None
     return plot_forecasts(observed, [table.iloc[at : at + size] for at in range(0, len(table), size)], label, ax)
 
 
+def leaders(findings: Findings) -> list[str]:
+    """The models that a chart of lines has colours for: the best ones and the baseline."""
+    rivals = findings.scores.index.drop(findings.baseline)[: len(COLOURS) - 1]
+    return list(dict.fromkeys([findings.winner, *rivals, findings.baseline]))
+
+
 def errors_by(findings: Findings, by: str, ax: Axes | None = None) -> Axes:
     """The leading models and the baseline, by "step" or "origin"."""
-    rivals = findings.scores.index.drop(findings.baseline)[: len(COLOURS) - 1]
-    leaders = [findings.winner, *rivals, findings.baseline]
-    table, measure = findings.curves(by, list(dict.fromkeys(leaders)))
-    if by == "origin" and (span := len(table) // 50) > 1:
+    table, measure = findings.curves(by, leaders(findings))
+    if by == "origin" and (span := len(table) // _MOST_UNSMOOTHED) > 1:
         table, measure = table.rolling(span, min_periods=1).mean(), f"{measure}\n(mean of {span} origins)"
     return plots.plot_lines(table, findings.baseline, measure, "steps ahead" if by == "step" else "", ax)
 
