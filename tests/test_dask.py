@@ -163,6 +163,19 @@ def test_a_backtest_is_the_same(options):
     assert next(note for note in whole.notes if note.startswith("Not scored")) in spread.notes
 
 
+def test_a_launch_sparse_demand_and_every_split_are_the_same(small_sample):
+    table = pd.DataFrame({"shop": range(12), "region": list("abc") * 4})
+    table = table.merge(pd.DataFrame({"day": pd.date_range("2024", periods=70)}), how="cross")
+    table["y"] = np.random.default_rng(0).poisson(0.5, len(table))
+    table.loc[(table["shop"] == 7) & (table["day"] > "2024-03-01"), "y"] += 1000
+    options = {"target": "y", "id": "shop", "static": "region", "models": ["drift", "mean"], "baseline": "naive"}
+    spread, whole = (tsf.backtest(data, 3, levels=(), **options) for data in (dd.from_pandas(table, 5), table))
+    for by in (None, "shop", "region", "weekday", "month"):
+        assert_frame_equal(spread.scores(by), whole.scores(by))
+    assert_frame_equal(spread.significance(), whole.significance())
+    assert spread.verdict() == whole.verdict() and "dwarf" in whole.verdict() and "MSSE" in whole.verdict()
+
+
 def test_scores_cover_every_series_and_pictures_say_that_they_do_not(small_sample, tmp_path):
     table = shops(30)
     spread, whole = (tsf.backtest(d, 3, models="theta", origins=6, levels=()) for d in (scattered(table), table))
@@ -177,7 +190,7 @@ def test_origins_that_only_unsampled_series_can_score_are_kept(small_sample):
     table = shops(20, ragged=False)
     sampled = tsf.forecast(scattered(table), 1, model="naive").dataset.panel.labels
     table = table[~(table["unique_id"].isin(sampled) & table["ds"].between("2024-02-25", "2024-03-01"))]
-    options = {"models": "theta", "origins": 5, "refit": 2, "levels": ()}
+    options = {"models": "theta", "baseline": "naive", "origins": 5, "refit": 2, "levels": ()}
     spread, whole = (tsf.backtest(data, 3, **options) for data in (scattered(table), table))
     assert spread.sample.to_frame()["origin"].nunique() == 3
     assert_same(spread, whole)

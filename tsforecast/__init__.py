@@ -24,6 +24,7 @@ lazy from tsforecast.models.intermittent import Intermittent
 lazy from tsforecast.models.regression import Regression
 lazy from tsforecast.models.regressors.names import regressor
 lazy from tsforecast.models.result import Forecast
+lazy from tsforecast.models.seasonal_mean import SeasonalMean
 lazy from tsforecast.models.smoothers import EMA, SMA
 lazy from tsforecast.models.theta import Theta
 lazy from tsforecast.models.transformed import Transformed
@@ -53,6 +54,7 @@ __all__ = [
     "Mean",
     "Naive",
     "Regression",
+    "SeasonalMean",
     "SeasonalNaive",
     "Theta",
     "Traits",

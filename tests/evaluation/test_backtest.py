@@ -42,4 +42,34 @@ def test_class_probabilities_are_learnt_only_before_their_origin():
 def test_undefined_scores_are_noted_and_the_rest_are_kept():
     result = tsf.backtest(pd.DataFrame({"flat": 0.0, "walk": daily(Y)}), 3, models="naive", levels=())
     assert result.scores(by="series").loc["naive"].mase.isna().tolist() == [True, False]
-    assert all(any(word in note for note in result.notes) for word in ("MASE and RMSSE are NaN", "MAPE is NaN"))
+    assert {"mase_undefined", "mape_undefined"} <= {note.code for note in result.notes}
+
+
+@pytest.mark.parametrize(
+    ("refit", "fitted_at"), [(3, [100] * 3 + [130] * 3 + [160]), ("once", [100] * 7), ("always", range(100, 170, 10))]
+)
+@pytest.mark.parametrize("levels", [(), (80,)])
+def test_a_model_is_fitted_only_as_often_as_asked(refit, fitted_at, levels):
+    model = tsf.Regression("linear", lags=1, normalize=False)
+    origins = range(100, 170, 10)
+    result = tsf.backtest(Y, 1, models=model, baseline=model, origins=list(origins), refit=refit, levels=levels)
+    lines = [np.polyfit(Y[:tick], Y[1 : tick + 1], 1) for tick in fitted_at]
+    expected = [np.polyval(line, Y[origin]) for line, origin in zip(lines, origins, strict=True)]
+    np.testing.assert_allclose(result.to_frame().forecast, expected, rtol=1e-6)
+
+
+def ending_at(ends):
+    tables = (pd.DataFrame({"id": number, "time": range(end), "y": Y[:end]}) for number, end in enumerate(ends))
+    return pd.concat(tables)
+
+
+@pytest.mark.parametrize("options", [{}, {"origins": 4}, {"holdout": 0.1}])
+@pytest.mark.parametrize(
+    ("ends", "last_scored"),
+    [([200, 100], 99), ([200, 190] + [100] * 9, 99), ([200] * 4 + [100] * 6, 199), ([200] + [199] * 9, 199)],
+    ids=["one of two runs on", "a few run on", "many were discontinued", "one has one more step"],
+)
+def test_origins_count_back_from_where_the_series_end(ends, last_scored, options):
+    result = tsf.backtest(ending_at(ends), 5, id="id", models="naive", baseline="naive", levels=(), **options)
+    assert result.to_frame().time.max() == last_scored
+    assert ("runs_on" in [note.code for note in result.notes]) == (last_scored < 199)

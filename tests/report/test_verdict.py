@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import daily, monthly_panel
+from sklearn.dummy import DummyRegressor
 
 import tsforecast as tsf
 
@@ -19,7 +20,7 @@ def test_random_walks_seldom_give_a_real_win():
 
 
 def test_a_seasonal_series_gives_a_real_win_in_the_units_of_the_data():
-    backtest = tsf.backtest(seasonal(), 7, models=["drift", "linear"], refit="once")
+    backtest = tsf.backtest(seasonal(), 7, models=["drift", "linear"], baseline="seasonal_naive", refit="once")
     verdict, best = backtest.verdict(), backtest.scores().iloc[0]
     assert verdict.startswith(f"Use linear, which missed y by {best['mae']:.2f}"[:-1])
     assert "1 to 7 days ahead" in verdict and "seasonal_naive baseline, a real win" in verdict
@@ -60,11 +61,11 @@ def test_twelve_years_of_months_are_enough_for_a_clear_win():
 def test_many_series_need_two_origins(origins, words):
     noise = np.random.default_rng(0).normal(size=(40, 500))
     data = pd.DataFrame(noise).rename_axis(index="ds", columns="unique_id").stack().rename("y").reset_index()
-    assert words in tsf.backtest(data, 4, models=["mean"], origins=origins, levels=()).verdict()
+    assert words in tsf.backtest(data, 4, models=["mean"], baseline="naive", origins=origins, levels=()).verdict()
 
 
 def test_a_few_origins_with_equal_misses_do_not_condemn_an_interval():
-    backtest = tsf.backtest(seasonal(), 7, models=["seasonal_naive"], origins=3, levels=(80,))
+    backtest = tsf.backtest(seasonal(), 7, models=[], baseline="seasonal_naive", origins=3, levels=(80,))
     actual, columns = backtest.outcome.folds.actual, backtest.outcome.forecasts[backtest.baseline]
     columns["lower_80"], columns["upper_80"] = actual + np.repeat([1, -1], [2, 5]), actual + 2
     assert "caught 71%" in backtest.verdict() and "could be chance" in backtest.verdict()
@@ -81,7 +82,7 @@ def test_a_steady_runner_up_is_named_when_the_best_score_could_be_luck():
 
 def test_the_baseline_wins_a_tie():
     backtest = tsf.backtest(np.full(60, 5.0), 2, models=["drift", "mean"])
-    assert backtest.winner == "naive"
+    assert backtest.winner == backtest.scores().index[0] == backtest.significance().index[0] == "naive"
     assert backtest.verdict().startswith("Use the naive baseline, which missed value by 0 on average")
 
 
@@ -94,7 +95,7 @@ def test_classes_are_tested_on_their_probabilities():
     backtest = tsf.backtest(daily(["sun", "rain", "fog"] * 60), 2, models=["tree"], refit="once")
     assert "named the right y 100% of the time" in backtest.verdict() and "a real win" in backtest.verdict()
     loss = backtest.scores()["log_loss"]
-    assert backtest.significance().loc["tree", "skill"] == pytest.approx(1 - loss["tree"] / loss["naive"])
+    assert backtest.significance().loc["tree", "skill"] == pytest.approx(1 - loss["tree"] / loss[backtest.baseline])
 
 
 @pytest.mark.parametrize("history", [None, 100])
@@ -109,3 +110,75 @@ def test_a_kept_fit_still_reads_the_latest_values():
     forecast = tsf.backtest(np.arange(50.0), 3, models=["drift"], levels=(), refit="once").forecast(refit=False)
     assert forecast.to_frame()["forecast"].tolist() == [50, 51, 52]
     assert "keeps its last backtest fit" in forecast.notes[0]
+
+
+def wide(values):
+    return pd.DataFrame(values, pd.date_range("2024", periods=len(values)))
+
+
+MEDIAN = {"median": tsf.Regression(DummyRegressor(strategy="median"), lags=1, normalize=False)}
+
+
+def test_a_median_of_skewed_noise_is_no_real_win():
+    values = wide(np.random.default_rng(0).lognormal(size=(400, 10)))
+    backtest = tsf.backtest(values, 5, models=MEDIAN, levels=(), refit="once")
+    assert backtest.significance().loc["median", "p_value"] < 0.01
+    assert (
+        not backtest.significance()["beats_baseline"].any()
+        and "squared error is not clearly lower" in backtest.verdict()
+    )
+
+
+@pytest.mark.parametrize("spike", [-500, 500])
+def test_a_spike_that_nobody_foresaw_does_not_undo_a_real_win(spike):
+    values = seasonal()
+    values.iloc[-1] += spike
+    backtest = tsf.backtest(values, 7, models="seasonal_mean", baseline="mean", levels=(), floor=None)
+    assert "a real win" in backtest.verdict()
+
+
+def test_forecasting_no_demand_does_not_win_on_sparse_counts():
+    values = wide(np.random.default_rng(0).poisson(0.2, size=(200, 10)))
+    backtest = tsf.backtest(values, 5, models=MEDIAN, levels=(), refit="once")
+    scores = backtest.scores()
+    assert scores["mase"].idxmin() == "median" and backtest.winner == backtest.baseline == "mean"
+    assert backtest.significance().loc["median", "skill"] == pytest.approx(
+        1 - scores.msse["median"] / scores.msse["mean"]
+    )
+
+
+def test_one_launch_swamps_neither_the_skill_nor_the_ranking():
+    values = wide(100 + np.random.default_rng(0).normal(size=(90, 100)))
+    options = {"models": "mean", "baseline": "naive", "levels": (), "period": 1}
+    before = tsf.backtest(values, 5, **options)
+    values.iloc[:65, 0], values.iloc[3, 0] = 0, 0.01
+    after = tsf.backtest(values, 5, **options)
+    assert after.scores().mase["mean"] > after.scores().mase["naive"] and after.winner == "mean"
+    assert after.significance().skill["mean"] == pytest.approx(before.significance().skill["mean"], abs=0.02)
+    assert "The errors of 1 series dwarf" in after.verdict() and "dwarf" not in before.verdict()
+
+
+def test_a_model_that_goes_wild_on_one_series_is_not_excused():
+    backtest = tsf.backtest(
+        wide(np.random.default_rng(0).normal(size=(90, 30))), 5, models="mean", baseline="naive", levels=()
+    )
+    backtest.outcome.forecasts["mean"]["forecast"][0] = 1e4
+    assert backtest.winner == "naive"
+
+
+@pytest.mark.parametrize(("slope", "words"), [(1, "too low, by 2.00"), (-1, "too high, by 2.00")])
+def test_a_steady_bias_is_named(slope, words):
+    assert words in tsf.backtest(100 + slope * np.arange(60.0), 3, models=[], baseline="naive", levels=()).verdict()
+
+
+def test_one_large_miss_is_no_steady_bias():
+    values = np.random.default_rng(0).normal(size=90) + 500 * (np.arange(90) == 89)
+    backtest = tsf.backtest(values, 3, models=[], baseline="mean", levels=())
+    assert backtest.scores().bias["mean"] < -10 and "bias" not in backtest.verdict()
+
+
+@pytest.mark.parametrize("models", [[], ["mean"], ["drift"]])
+def test_the_naive_baseline_is_called_the_random_walk(models):
+    values = (0.5 + np.random.default_rng(0).normal(size=200)).cumsum()
+    assert "random walk" in tsf.backtest(values, 3, models=models, baseline="naive", levels=()).verdict()
+    assert "random walk" not in tsf.backtest(values, 3, models=models, baseline="sma", levels=()).verdict()

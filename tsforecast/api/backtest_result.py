@@ -1,6 +1,7 @@
 """What `backtest` returns."""
 
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -68,16 +69,18 @@ class Backtest(Shown):
         """A row for each model, best first: `skill`, `skill_lower`, `skill_upper`, `p_value` and `beats_baseline`.
 
         Skill is the share of the baseline's error that a model removes, with a 95% bootstrap interval. The p-value is
-        a one-sided Diebold-Mariano test, corrected for the number of models. Too few origins leave both NaN.
+        a one-sided Diebold-Mariano test, corrected for the number of models. Too few origins leave both NaN. To beat
+        the baseline, a model needs a p-value below 0.05; one that mostly shifts it must win on squared error too.
         """
         return self._findings.significance.copy()
 
-    def scores(self, by: str | None = None, *, train: bool = False) -> pd.DataFrame:
-        """A row for each model, best first; `by` splits it by "step", "series" or "origin".
+    def scores(self, by: Hashable = None, *, train: bool = False) -> pd.DataFrame:
+        """A row for each model, best first.
 
-        `train` adds the last fit's error on the data that it learnt from. Far below the test error means overfitting.
+        by: split it by "step", "series", "origin", an id or static column, "month", "weekday" (Monday is 0) or "hour".
+        train: add the last fit's error on the data that it learnt from. Far below the test error means overfitting.
         """
-        scores = self.outcome.scores(by)
+        scores = self.outcome.scores(self._findings.ranking, by)
         if not train:
             return scores
         if by not in (None, "model"):
@@ -119,7 +122,6 @@ class Backtest(Shown):
 
     def to_html(self, path: str | os.PathLike[str], *, title: str | None = None, future: Any = None) -> Path:
         """Write the report as one file that needs no network. `future` holds the values of the `known=` columns."""
-
         return write_whole(path, render(self._findings, self.fits, self.notes, title, future))
 
     @cached_property
@@ -134,13 +136,12 @@ class Backtest(Shown):
     def _digest(self) -> tuple[list[str], pd.DataFrame]:
         findings = self._findings
         heading = f"Backtest of {findings.rows.target} from {count(len(findings.folds.origins), 'origin')}"
-        table = findings.scores.filter(regex="^(mae|rmse|mase|accuracy|log_loss|coverage_.*)$")
+        table = findings.scores.filter(regex=f"^(mae|rmse|accuracy|{findings.measure.score}|coverage_.*)$")
         tests = findings.significance
         table = table.assign(skill=tests["skill"].map(percent), p_value=tests["p_value"].map(p_number))
         return [heading, *verdict(findings).sentences], table.reset_index()
 
     def _training_scores(self, label: str) -> dict[str, float]:
-
         folds = self.outcome.folds
         train = folds.training(folds.fitted_at[-1])
         rows = learnt_rows(train, folds.gap + folds.horizon)

@@ -3,28 +3,22 @@
 from functools import partial
 from typing import Any, Unpack
 
-import numpy as np
-
 from tsforecast.api.backtest_result import Backtest
+from tsforecast.api.baseline import hardest_baseline
 from tsforecast.api.progress import progress_bar
 from tsforecast.core.contract import Shared
-from tsforecast.core.folds import Folds
-from tsforecast.core.panel import Panel
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import load
 from tsforecast.data.tables.hindsight import load_before_origins
 from tsforecast.data.tables.shapes import is_dask
 from tsforecast.evaluation.bounds import Bound
-from tsforecast.evaluation.fitting import replay
+from tsforecast.evaluation.losses import is_intermittent
 from tsforecast.evaluation.origins import backtest_folds, choose_origins, held_steps
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.evaluation.outputs import Outputs, Point, Shares
 from tsforecast.evaluation.rolling import roll
-from tsforecast.evaluation.scales import Scorer
 from tsforecast.features.seasons import scaling_period
-from tsforecast.models.baselines import Naive, SeasonalNaive
 from tsforecast.models.names import as_model, as_models, unused_label
-from tsforecast.support.arrays import finite_mean
 from tsforecast.support.limits import MAX_HORIZON, whole_number
 from tsforecast.support.notes import gathering, quietly
 lazy from tsforecast.api.partitioned import DaskBacktest, Partitions
@@ -55,7 +49,8 @@ def backtest(
     """Forecast from past origins, each seeing only its own history, and compare with what happened.
 
     models: a list of names, model objects or scikit-learn regressors, or a dict of label to model.
-    baseline: always scored. By default the better of naive and seasonal naive before the first origin.
+    baseline: always scored. By default whichever of naive, mean, seasonal_naive and seasonal_mean did best before
+        the first origin.
     origins, step: how many origins (or a list of times) and how far apart. By default one horizon apart, as many as
         fit in the last third of the data, at most 30.
     refit: "once", "always" or every n origins. By default at most five fits, evenly spread.
@@ -89,7 +84,8 @@ def backtest(
         folds = backtest_folds(dataset.panel, horizon, ticks, refit, gap, history)
         folds = source.widened(folds, ticks, refit) if source else folds
         before = folds.first_training
-        baseline = _better_naive(before, gap + horizon) if baseline is None else as_model(baseline)
+        period, squared = scaling_period(before), is_intermittent(before)
+        baseline = hardest_baseline(before, gap + horizon, period, squared) if baseline is None else as_model(baseline)
         baseline_label = _enter(baseline, labelled)
         forecasts, fits = {}, {}
         shared: Shared = {label: {} if source else None for label in labelled}
@@ -97,19 +93,9 @@ def backtest(
             for label, model in labelled.items():
                 advance(label, 0)
                 forecasts[label], fits[label] = roll(model, folds, outputs, partial(advance, label), shared[label])
-        outcome = Outcome(dataset, folds, forecasts, baseline_label, outputs, scaling_period(before))
+        outcome = Outcome(dataset, folds, forecasts, baseline_label, outputs, period, squared)
     result = Backtest(outcome, fits, notes)
     return DaskBacktest.of(source, result, labelled, shared) if source else result
-
-
-def _better_naive(panel: Panel, horizon: int) -> Any:
-    seasonal = SeasonalNaive()
-    if panel.classes or seasonal.period_for(panel) == 1:
-        return Naive()
-    folds = Folds.inner(panel, horizon)
-    scale = Scorer(folds.first_training).scale
-    plain, repeated = (finite_mean(np.abs(replay(model, folds).scaled_errors(scale))) for model in (Naive(), seasonal))
-    return seasonal if repeated < plain else Naive()
 
 
 def _enter(baseline: Any, labelled: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """What `forecast` and `backtest` return for Dask data: the result for a sample, extended to every partition."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +13,8 @@ from tsforecast.core.contract import Model, Shared
 from tsforecast.data.tables.ahead import look_ahead
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.distributed import work
-from tsforecast.distributed.partitions import Partitions, joined, reduce
-from tsforecast.distributed.scores import Totals, tally
+from tsforecast.distributed.partitions import Partitions
+from tsforecast.distributed.scores import Totals, scores_by
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.evaluation.outputs import Outputs
 from tsforecast.features.outliers import note_outliers
@@ -79,21 +80,14 @@ class DaskBacktest(Backtest):
     def notes(self) -> Notes:
         return self.run_notes
 
-    def scores(self, by: str | None = None, *, train: bool = False) -> pd.DataFrame:
+    def scores(self, by: Hashable = None, *, train: bool = False) -> pd.DataFrame:
         """As for pandas data. The errors that `train` adds are those on the sample."""
         overall = self._findings.scores.copy()
         if train:
             return overall.join(self.sample.scores(by, train=True).filter(like="train_"))
         if by in (None, "model"):
             return overall
-        keys = self.outcome.groups(by)[1]
-        if by == "series":
-            table = reduce(self.parts, lambda part: part.result.scores(by) if part.result else pd.DataFrame(), joined)
-            parts = [table.loc[label].sort_index() for label in overall.index]
-        else:
-            table = tally(self.parts, by)[overall.columns]
-            parts = [table.loc[label].reindex(range(len(keys))).set_axis(keys) for label in overall.index]
-        return pd.concat(parts, keys=overall.index)
+        return scores_by(self.outcome, self.parts, list(overall.index), by)
 
     def to_frame(self) -> Any:
         """A lazy Dask DataFrame with the usual columns. Series are in no particular order."""

@@ -1,7 +1,7 @@
 """The five commands. Each reads a file, calls the library and delivers a table."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -57,14 +57,14 @@ def backtest(
     horizon: Annotated[int | None, _HORIZON] = None,
     job: Forecasting,
     models: Annotated[Texts, plain("NAMES", f"{_MODELS}. By default five.", "--models", "-m")] = None,
-    baseline: Annotated[str | None, plain("NAME", "The model to beat. By default the better naive one.")] = None,
+    baseline: Annotated[str | None, plain("NAME", "The model to beat. By default the hardest simple one.")] = None,
     origins: Annotated[Texts, folds("N|TIMES", "How many, or which. By default up to 30.")] = None,
     step: Annotated[int | None, folds("STEPS", "Between origins. By default one horizon.")] = None,
     refit: Annotated[str | None, folds("WHEN", "once, always or every N origins. By default up to 5 fits.")] = None,
     gap: Annotated[int | None, folds("STEPS", "Skipped after each origin.")] = None,
     history: Annotated[int | None, folds("STEPS", "A sliding length of history.")] = None,
     holdout: Annotated[float | None, folds("SHARE", "Test on this final share, such as 0.2.")] = None,
-    by: Annotated[Literal["step", "series", "origin"] | None, plain("PART", "Score by step, series or origin.")] = None,
+    by: Annotated[str | None, plain("PART", "step, series, origin, month, weekday, hour or a column.")] = None,
     output: Output = None,
     forecasts: Annotated[str | None, plain("FILE", "Save every forecast beside its actual value.")] = None,
     report: Annotated[str | None, plain("FILE", "Save an HTML report.")] = None,

@@ -1,6 +1,7 @@
 """Where a backtest's origins fall, and which fit serves each."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,8 +17,10 @@ from tsforecast.support.limits import whole_number
 from tsforecast.support.notes import note
 from tsforecast.time.axis import spell
 
-_MOST_DEFAULT_ORIGINS = 30
-_MOST_DEFAULT_FITS = 5
+_MOST_DEFAULT_ORIGINS = 30  # more add little to the test's power
+_MOST_DEFAULT_FITS = 5  # fits take nearly all of a backtest's time
+_FEW_SERIES = 0.2  # the share of the series that may run on past the rest without setting the origins
+_LEAST_GAIN_IN_TESTS = 1.5  # times as many forecasts to score, for which the latest values are given up
 
 
 def backtest_folds(panel: Panel, horizon: int, origins: Ints, refit: Any, gap: int, history: int | None) -> Folds:
@@ -38,16 +41,36 @@ def held_steps(panel: Panel, holdout: float) -> int:
 
 
 def choose_origins(panel: Panel, horizon: int, gap: int, origins: Any, step: int | None, holdout: float | None) -> Ints:
-    """Origins as sorted ticks."""
+    """Origins as sorted ticks. They count back from the end of the data, unless only a few series get that far."""
     first, last = _span(panel)
     step = horizon if step is None else whole_number("step", step)
-    latest = last - gap - horizon
-    if holdout is not None:
-        if origins is not None:
-            raise ValueError("Pass either holdout= or origins=, not both.")
-        return np.arange(last - held_steps(panel, holdout) - gap, last - gap, step)
+    if holdout is not None and origins is not None:
+        raise ValueError("Pass either holdout= or origins=, not both.")
     if pd.api.types.is_list_like(origins):
         return _listed(panel, origins, first, last - gap - 1)
+    chosen = _counted_back(panel, horizon, gap, origins, step, holdout)
+    n_running_on = max(int(_FEW_SERIES * len(panel)), 1)
+    if len(panel) > 1 and (shared_end := np.sort(panel.origin)[-1 - n_running_on]) < last:
+        with suppress(DataError):  # they may not fit before that end
+            earlier = _counted_back(panel.until(shared_end), horizon, gap, origins, step, holdout)
+            if _tests_per_origin(panel, earlier, gap) > _LEAST_GAIN_IN_TESTS * _tests_per_origin(panel, chosen, gap):
+                end = spell(panel.axis.times(np.array([shared_end]), panel.series[:1])[0])
+                note("runs_on", end=end)
+                return earlier
+    return chosen
+
+
+def _tests_per_origin(panel: Panel, origins: Ints, gap: int) -> float:
+    """How many series have both history and later values, at the average origin."""
+    first = np.searchsorted(origins, panel.origin - panel.lengths + 1)
+    return (np.searchsorted(origins, panel.origin - gap) - first).clip(0).sum() / max(len(origins), 1)
+
+
+def _counted_back(panel: Panel, horizon: int, gap: int, origins: Any, step: int, holdout: float | None) -> Ints:
+    first, last = _span(panel)
+    if holdout is not None:
+        return np.arange(last - held_steps(panel, holdout) - gap, last - gap, step)
+    latest = last - gap - horizon
     room = (latest - first) // step + 1
     if room < 1:
         raise DataError(
@@ -55,7 +78,8 @@ def choose_origins(panel: Panel, horizon: int, gap: int, origins: Any, step: int
             "Use a shorter horizon or more data."
         )
     if origins is None:
-        origins = int(np.clip(((last - first + 1) // 3 - gap - horizon) // step + 1, 1, _MOST_DEFAULT_ORIGINS))
+        last_third = (last - first + 1) // 3
+        origins = int(np.clip((last_third - gap - horizon) // step + 1, 1, _MOST_DEFAULT_ORIGINS))
     if whole_number("origins", origins) > room:
         raise DataError(
             f"{origins} origins {step} steps apart do not fit in the data; at most {room} do. Lower origins= or step=."

@@ -1,5 +1,6 @@
 """What a backtest produced, as arrays, and its scores."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,18 +12,23 @@ from tsforecast.core.folds import Folds
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.columns import unused
 from tsforecast.data.tables.dataset import Dataset
+from tsforecast.evaluation.groups import groups
 from tsforecast.evaluation.outputs import Outputs
-from tsforecast.evaluation.scales import mase_scale
-from tsforecast.support.arrays import Floats, Ints, ratio
+from tsforecast.evaluation.scales import mase_scale, rmsse_scale
+from tsforecast.support.arrays import Bools, Floats, Ints, finite_mean, ratio
 from tsforecast.support.notes import note
 
 _PLAIN = ("mae", "mse", "rmse", "r2", "pcc")
 _RELATIVE = ("mape", "smape", "wape", "bias")
+_ROUNDING = 1e-9  # a relative difference that no model meant
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`forecasts[label][column]` is (rows, horizon), like `folds.actual`. `period` is the lag that scales MASE."""
+    """`forecasts[label][column]` is (rows, horizon), like `folds.actual`.
+
+    `period` is the lag that scales MASE. `squared` says that models are ranked by squared errors, not absolute ones.
+    """
 
     dataset: Dataset
     folds: Folds
@@ -30,6 +36,16 @@ class Outcome:
     baseline: str
     outputs: Outputs
     period: int
+    squared: bool = False
+
+    def predicted(self, label: str) -> Floats:
+        """A model's (rows, horizon) forecasts or, for classes, its (rows, horizon, classes) probabilities."""
+        return _predicted(self.folds.rows, self.forecasts[label])
+
+    def misses(self, label: str, level: float) -> Bools:
+        """(rows, horizon): where the actual value fell outside a model's interval."""
+        columns, actual = self.forecasts[label], self.folds.actual
+        return (actual < columns[f"lower_{level:g}"]) | (actual > columns[f"upper_{level:g}"])
 
     def frame(self) -> pd.DataFrame:
         """A row for each model, series, origin and step that has an actual value."""
@@ -52,16 +68,13 @@ class Outcome:
         """The caller's id and time columns keep their names, so one of ours that would clash gives way."""
         return unused(name, [*self.dataset.columns.ids, self.dataset.columns.time])
 
-    def scores(self, by: str | None = None) -> pd.DataFrame:
-        """A row for each model, best first, or for each model and step, series or origin."""
-        tables = {label: self.score_of(label, None) for label in self.forecasts}
-        overall = pd.DataFrame.from_dict(tables, orient="index").rename_axis("model")
-        overall = overall.sort_values(ranking(overall), kind="stable")
+    def scores(self, labels: list[str], by: Hashable = None) -> pd.DataFrame:
+        """A row for each of these models, or for each model and group."""
+        models = pd.Index(labels, name="model")
         if by in (None, "model"):
-            return overall
-        groups, keys = self.groups(by)
-        parts = [pd.DataFrame(self.score_of(label, groups), index=keys) for label in overall.index]
-        return pd.concat(parts, keys=overall.index)
+            return pd.DataFrame([self.score_of(label, None) for label in labels], models)
+        numbers, keys = self.groups(by)
+        return pd.concat([pd.DataFrame(self.score_of(label, numbers), index=keys) for label in labels], keys=models)
 
     def describe_undefined(self) -> None:
         """Say why a score is NaN, or a column is not under its usual name."""
@@ -79,25 +92,9 @@ class Outcome:
     def score_of(self, label: str, by: Ints | None) -> dict[str, Any]:
         return score(self.folds.rows, self.folds.actual, self.forecasts[label], self.period, self.outputs.levels, by)
 
-    def groups(self, by: str | None) -> tuple[Ints, pd.Index]:
+    def groups(self, by: Hashable) -> tuple[Ints, pd.Index]:
         """Each cell's group number, (rows, horizon), and the label of each group."""
-        folds, rows = self.folds, self.folds.rows
-        if by == "step":
-            groups, keys = np.arange(folds.horizon), pd.Index(np.arange(folds.horizon) + folds.gap + 1, name="step")
-        elif by == "origin":
-            times = rows.axis.times(folds.origins, np.repeat(rows.series[:1], len(folds.origins)))
-            groups, keys = folds.row_origin[:, None], times.rename("origin")
-        elif by == "series":
-            series, groups = np.unique(rows.series[:, None], return_inverse=True)
-            keys = pd.Index([rows.target], name="series") if rows.labels is None else rows.labels[series]
-        else:
-            raise ValueError(f"by= must be 'model', 'step', 'series' or 'origin', not {by!r}.")
-        return np.broadcast_to(groups, folds.actual.shape), keys
-
-
-def ranking(scores: pd.DataFrame) -> list[str]:
-    """The columns that order models, lowest first."""
-    return ["log_loss"] if "log_loss" in scores else ["mase", "mae"]
+        return groups(self.dataset, self.folds, by)
 
 
 def score(
@@ -111,15 +108,50 @@ def score(
     """Every score of one model's (rows, horizon) output columns. Each row is scaled by its own history."""
     forecast = columns["forecast"]
     if rows.classes:
-        shares = np.stack([columns[f"p_{label}"] for label in rows.classes], axis=-1)
-        return {"accuracy": metrics.accuracy(actual, forecast, by), "log_loss": metrics.log_loss(actual, shares, by)}
-    absolute, squared = mase_scale(rows, period)[:, None], np.sqrt(rows.moments(period).squared_change)[:, None]
+        log_loss = metrics.log_loss(actual, _predicted(rows, columns), by)
+        return {"accuracy": metrics.accuracy(actual, forecast, by), "log_loss": log_loss}
+    errors = forecast - actual
+    squares = ratio(errors**2, rmsse_scale(rows)[:, None])
     scores = {name: getattr(metrics, name)(actual, forecast, by) for name in _PLAIN}
-    scores["mase"] = metrics.mae(ratio(actual, absolute), ratio(forecast, absolute), by)
-    scores["rmsse"] = metrics.rmse(ratio(actual, squared), ratio(forecast, squared), by)
+    scores["mase"] = _mean(ratio(np.abs(errors), mase_scale(rows, period)[:, None]), by)
+    scores["rmsse"] = _mean(*roots_by_forecast(squares, by))
+    scores["msse"] = _mean(squares, by)
     scores |= {name: getattr(metrics, name)(actual, forecast, by) for name in _RELATIVE}
+    scores["direction"] = _mean(directions(rows, actual, forecast), by)
     for level in levels:
         bounds = columns[f"lower_{level:g}"], columns[f"upper_{level:g}"]
         scores[f"coverage_{level:g}"] = metrics.coverage(actual, *bounds, by)
         scores[f"interval_score_{level:g}"] = metrics.interval_score(actual, *bounds, level, by)
     return scores
+
+
+def roots_by_forecast(squares: Floats, by: Ints | None) -> tuple[Floats, Ints | None]:
+    """The root of the mean of each row's `squares` in each group, and that group. M5's RMSSE averages these roots."""
+    if by is None:
+        return np.sqrt(finite_mean(squares, axis=1)), None
+    n_groups = int(by.max()) + 1
+    pairs, pair = np.unique(np.arange(len(squares))[:, None] * n_groups + by, return_inverse=True)
+    return np.sqrt(_mean(squares, pair)), pairs % n_groups
+
+
+def directions(rows: Panel, actual: Floats, forecast: Floats) -> Floats:
+    """(rows, horizon): 1 where the forecast left the last value the same way as the actual one, else 0.
+
+    NaN where the actual value did not move. A forecast of no change calls no direction, and so is never right.
+    """
+    last = rows.last()[:, None]
+    calls_a_move = np.abs(forecast - last) > _ROUNDING * np.abs(last)
+    is_right = calls_a_move & (np.sign(forecast - last) == np.sign(actual - last))
+    return np.where(np.abs(actual - last) > 0, is_right, np.nan)
+
+
+def _mean(values: Floats, by: Ints | None) -> Any:
+    """The mean of the values that are not NaN, over all or for each group."""
+    if by is None:
+        return float(finite_mean(values))
+    present = ~np.isnan(values).ravel()
+    return ratio(np.bincount(by.ravel(), np.where(present, values.ravel(), 0)), np.bincount(by.ravel(), present))
+
+
+def _predicted(rows: Panel, columns: dict[str, Floats]) -> Floats:
+    return np.stack([columns[f"p_{name}"] for name in rows.classes], axis=-1) if rows.classes else columns["forecast"]

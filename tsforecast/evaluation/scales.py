@@ -1,4 +1,4 @@
-"""Scores on the scale of MASE, for comparing models on a model's own history."""
+"""The scales of MASE and RMSSE, and scores for comparing models on a model's own history."""
 
 import numpy as np
 
@@ -11,6 +11,18 @@ from tsforecast.support.arrays import Floats, ratio
 def mase_scale(rows: Panel, period: int) -> Floats:
     """Each row's mean absolute change over one period: the error of a seasonal naive forecast on its history."""
     return rows.moments(period).absolute_change
+
+
+def rmsse_scale(rows: Panel) -> Floats:
+    """Each row's mean squared change from one step to the next, counted from its first value that is not zero.
+
+    This is the scale of the M5 competition (Makridakis, Spiliotis and Assimakopoulos, 2022).
+    """
+    if (rows.values[rows.start] == 0).any():
+        sold = np.append(np.flatnonzero(np.abs(rows.values) > 0), len(rows.values))
+        first_sale = sold[np.searchsorted(sold, rows.start)]
+        rows = rows.with_rows(rows.series, np.where(first_sale < rows.stop, first_sale, rows.start), rows.stop)
+    return rows.moments().squared_change
 
 
 class Scorer:

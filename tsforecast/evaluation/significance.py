@@ -13,9 +13,9 @@ from scipy import special
 
 from tsforecast.support.arrays import Floats, Ints, ratio
 
-ALPHA = 0.05
+ALPHA = 0.05  # the usual level of a test
 FEWEST_ORIGINS = 3  # that do not overlap
-_DRAWS = 2000
+_DRAWS = 2000  # which give the standard error to within 2%
 
 
 def overlap(origins: Ints, reach: int) -> int:
@@ -24,25 +24,29 @@ def overlap(origins: Ints, reach: int) -> int:
 
 
 def compare(
-    losses: Mapping[str, ArrayLike], baseline: str, overlap: int = 1, fewest: int = FEWEST_ORIGINS
+    losses: Mapping[str, ArrayLike],
+    baseline: str,
+    overlap: int = 1,
+    fewest: int = FEWEST_ORIGINS,
+    against: Mapping[str, ArrayLike] | None = None,
 ) -> pd.DataFrame:
     """A row for each model: `skill`, its 95% interval, and the `p_value` of its lead, corrected for the other models.
 
     Skill is the share of the baseline's loss that the model removes. It alone is given for fewer than `fewest` origins'
-    worth of separate forecasts.
+    worth of separate forecasts. `against` gives each model the baseline's losses, if they are weighed anew for each.
 
     >>> compare({"good": [1, 2, 1, 2, 1, 2], "naive": [4, 4, 3, 5, 4, 4]}, "naive").loc["good", "skill"].item()
     0.625
     """
     table = pd.DataFrame(losses, dtype=float)
-    reference, rivals = table[baseline].to_numpy(), table.columns.drop(baseline)
+    reference = pd.DataFrame(dict.fromkeys(table, table[baseline]) if against is None else against)[table.columns]
+    rivals = table.columns.drop(baseline)
     result = pd.DataFrame(np.nan, table.columns.rename("model"), ["skill", "skill_lower", "skill_upper", "p_value"])
-    result["skill"] = skill(table.to_numpy().sum(axis=0), reference.sum())
+    result["skill"] = skill(table.to_numpy().sum(axis=0), reference.to_numpy().sum(axis=0))
     if len(table) >= fewest * overlap and len(rivals):
-        result.loc[rivals, ["skill_lower", "skill_upper"]] = [
-            skill_interval(table[label], reference, overlap) for label in rivals
-        ]
-        result.loc[rivals, "p_value"] = holm([diebold_mariano(table[label], reference, overlap) for label in rivals])
+        pairs = [(table[label], reference[label]) for label in rivals]
+        result.loc[rivals, ["skill_lower", "skill_upper"]] = [skill_interval(*pair, overlap) for pair in pairs]
+        result.loc[rivals, "p_value"] = holm([diebold_mariano(*pair, overlap) for pair in pairs])
     return result.assign(beats_baseline=result["p_value"] < ALPHA)
 
 
@@ -89,6 +93,6 @@ def skill_interval(loss: ArrayLike, baseline: ArrayLike, overlap: int = 1) -> tu
     return float(centre - margin), float(np.minimum(centre + margin, 1))
 
 
-def skill(loss: Floats, baseline: Floats) -> Floats:
-    """Equal losses give 0, even if both are 0. Any loss against a perfect baseline gives NaN."""
+def skill(loss: Floats | float, baseline: Floats | float) -> Floats:
+    """The share of the baseline's loss that is removed: 0 for equal losses, and NaN against a perfect baseline."""
     return np.where(loss == baseline, 0.0, 1 - ratio(loss, baseline))

@@ -15,6 +15,7 @@ _HOMES = {
     "auto": "auto.Auto",
     "naive": "baselines.Naive",
     "seasonal_naive": "baselines.SeasonalNaive",
+    "seasonal_mean": "seasonal_mean.SeasonalMean",
     "drift": "baselines.Drift",
     "mean": "baselines.Mean",
     "sma": "smoothers.SMA",

@@ -85,7 +85,7 @@ def _comparison(findings: Findings) -> list[Chart]:
         drawn = [findings.baseline, *findings.scores.index.drop(findings.baseline)[: views.MOST_ROWS]]
         caption += _left_out(findings, drawn)
         charts.append(chart("Gain over the baseline", caption, partial(views.skill, findings)))
-    if len(table := findings.by_series()) > 1:
+    if len(table := findings.by_series) > 1:
         winner, baseline = findings.winner, findings.baseline
         caption = "The tick is the median series, the bar holds half of them and the line nine in ten."
         if winner != baseline:
@@ -93,7 +93,7 @@ def _comparison(findings: Findings) -> list[Chart]:
             losses = percent((table[winner] > table[baseline]).mean())
             caption += f" {winner} beats {baseline} on {wins} of them, and loses on {losses}."
         caption += _left_out(findings, table.columns[: views.MOST_ROWS])
-        draw = partial(plot_spread, table.iloc[:, : views.MOST_ROWS], f"{findings.measure} of a series")
+        draw = partial(plot_spread, table.iloc[:, : views.MOST_ROWS], f"{findings.measure.name} of a series")
         charts.append(chart("Spread across series", caption, draw))
     return charts
 
@@ -109,11 +109,11 @@ def _actuals(findings: Findings, explorer: Explorer, examples: dict[str, int]) -
         return [chart("", "", partial(draw, 0), full=True)]
     # Among a few series the typical one may also be the best or the worst, and is then drawn once, as that.
     kinds = {row: kind for kind, row in examples.items()}
-    losses = findings.by_series()[findings.winner]
+    losses = findings.by_series[findings.winner]
     return [
         chart(
             f"{kind} series: {explorer.name(row)}",
-            f"{findings.measure} {number(losses[explorer.history.series[row]])}",
+            f"{findings.measure.name} {number(losses[explorer.history.series[row]])}",
             partial(draw, row),
             full=kind == "Typical",
         )

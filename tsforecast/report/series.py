@@ -20,7 +20,7 @@ def explorer(findings: Findings, forecast: Forecast | None) -> Explorer:
         history, columns = _with_forecast(findings, forecast)
     data = SeriesData(history, columns, folds.gap + folds.horizon, _tests(findings, history.series))
     scores = findings.series_scores().reindex(history.series)
-    return Explorer(dataset, data, tables.series_columns(findings, scores), scores["loss"].to_numpy())
+    return Explorer(dataset, data, tables.series_columns(findings, scores), scores[findings.measure.score].to_numpy())
 
 
 def _with_forecast(findings: Findings, forecast: Forecast) -> tuple[Panel, dict[str, Floats]]:

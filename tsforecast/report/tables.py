@@ -17,12 +17,15 @@ _SCORES = frozendict(
     skill=("Gain", "The share of the baseline's {measure} that the model removes. Higher is better."),
     p_value=("Luck", "The p-value: how often luck alone gives some model such a gain. Below 0.05 is a real win."),
     mase=("MASE", "The average miss, as a multiple of the series' usual change. Lower is better."),
-    rmsse=("RMSSE", "Like MASE, but large misses weigh more, so that forecasting no demand at all does not pay."),
+    msse=("MSSE", "The average squared miss, scaled for each series. Forecasting no demand at all does not pay here."),
     mae=("MAE", "The average miss, in the units of the data."),
     rmse=("RMSE", "Like MAE, but large misses weigh more."),
     wape=("WAPE", "All the misses added up, as a percentage of all the actual values."),
     bias=("Bias", "Forecast minus actual, on average. Above zero, the model runs high."),
-    direction=("Direction", "How often the forecast was right about up or down from the last value. A coin gets 50%."),
+    direction=(
+        "Direction",
+        "The moves up or down from the last value that it called. A coin gets 50%, and naive none.",
+    ),
     r2=("R²", "The share of the variation explained. A trend, or series of unlike size, flatter it."),
     pcc=("Corr.", "Pearson correlation of forecasts with actual values; 1 is perfect."),
     accuracy=("Accuracy", "How often the likeliest class was the right one."),
@@ -60,14 +63,13 @@ def describe(model: Any) -> str:
 def leaderboard(findings: Findings) -> list[Column]:
     """The scores that are defined, each with a value for every model in the order of `findings.scores`."""
     table = findings.scores.join(findings.significance)
-    if findings.measure != "RMSSE":  # it ranks much as RMSE does
-        table = table.drop(columns="rmsse", errors="ignore")
+    table = table.drop(columns="mase" if findings.outcome.squared else "msse", errors="ignore")
     return _columns(findings, table, like=table.iloc[0].get("mae"))
 
 
 def series_columns(findings: Findings, scores: pd.DataFrame) -> list[Column]:
     """The winner's main scores, from a table with a row for each series. A first sort leads to the worst."""
-    names = [findings.measure.lower(), "mae", "bias", "accuracy", "log_loss"]
+    names = [findings.measure.score, "mae", "bias", "accuracy", "log_loss"]
     names += [f"coverage_{level:g}" for level in findings.levels[:1]]
     if findings.winner != findings.baseline:
         names.append("skill")
@@ -84,7 +86,7 @@ def _columns(findings: Findings, table: pd.DataFrame, like: float | None) -> lis
     return [
         Column(
             heading,
-            meaning.format(measure=findings.measure),
+            meaning.format(measure=findings.measure.name),
             table[name].to_numpy(float),
             partial(_score_text, name, like),
             descending=name.startswith(_HIGHER_IS_BETTER),

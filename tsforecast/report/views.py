@@ -58,7 +58,9 @@ def coverage(findings: Findings, ax: Axes | None = None) -> Axes:
     if not findings.levels:
         raise ValueError("This backtest has no intervals. They need a numeric target, and levels= such as (80, 95).")
     scored = pd.Series(findings.scored.sum(axis=0), findings.steps)
-    shares = {level: 1 - findings.misses(level).sum(axis=0) / scored for level in findings.levels}
+    shares = {
+        level: 1 - findings.outcome.misses(findings.winner, level).sum(axis=0) / scored for level in findings.levels
+    }
     return plots.plot_coverage(pd.DataFrame(shares), ax)
 
 

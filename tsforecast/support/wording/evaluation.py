@@ -6,13 +6,15 @@ WORDINGS: frozendict[str, Any] = frozendict(
     # Backtests
     origins_moved="Origins that fall between steps were moved back to the step before.",
     not_scored="Not scored, having no history or no later values at any origin: {series}.",
+    runs_on=("Only a few series run on past {end}, so the tests end there.", "Pass origins= to test at other times."),
+    no_season_to_average=("seasonal_mean found no season, so it is the mean.", "Pass period= to set one."),
     last_choice="In its last fit, {model} {choice}.",
     column_renamed="The data has a column called {name!r}, so the backtest's own is {own!r}.",
     mape_undefined="MAPE is NaN, as some actual values are zero. WAPE and MASE still apply.",
-    mase_undefined="MASE and RMSSE are NaN for {series} where its history is constant or too short to scale by.",
+    mase_undefined="MASE is undefined for {series} where its history is constant or too short to scale by.",
     fit_used="The model {how}.",
     # Dask
-    sampled="Seasons, pooled models, weights, intervals, outlier checks, plots and summaries come from {scope}.",
+    sampled="Seasons, pooled models, weights, intervals, the baseline, outlier checks and plots come from {scope}.",
     # Diagnoses
     with_setting="With {setting}: {sentence}",
     features_of_member="These are the features of {member}, the regression with the most weight in {model}.",
