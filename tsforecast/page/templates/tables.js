@@ -1,4 +1,4 @@
-// Sorting, the sign that a table is wider than its box, and the download.
+// Sorting, the sign that a table is larger than its box, and the download.
 
 const byId = id => document.getElementById(id);
 const names = new Intl.Collator("en", {numeric: true});  // so that store 9 comes before store 10
@@ -36,7 +36,11 @@ for (const table of document.querySelectorAll("table.sortable")) {
 }
 
 for (const box of document.querySelectorAll(".scroll")) {
-  const watcher = new ResizeObserver(() => box.nextElementSibling.hidden = box.scrollWidth <= box.clientWidth + 1);
+  const [down, sideways] = box.nextElementSibling.children;
+  const watcher = new ResizeObserver(() => {
+    down.hidden = box.scrollHeight <= box.clientHeight + 1;
+    sideways.hidden = box.scrollWidth <= box.clientWidth + 1;
+  });
   watcher.observe(box);
   watcher.observe(box.firstElementChild);
 }
