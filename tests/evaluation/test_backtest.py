@@ -73,3 +73,9 @@ def test_origins_count_back_from_where_the_series_end(ends, last_scored, options
     result = tsf.backtest(ending_at(ends), 5, id="id", models="naive", baseline="naive", levels=(), **options)
     assert result.to_frame().time.max() == last_scored
     assert ("runs_on" in [note.code for note in result.notes]) == (last_scored < 199)
+
+
+@pytest.mark.parametrize(("horizon", "origins"), [(20, [139, 159, 179]), (1, range(169, 199)), (90, [109])])
+def test_default_origins_fill_the_last_third_and_number_1_to_30(horizon, origins):
+    frame = tsf.backtest(Y, horizon, models=[], baseline="naive", levels=()).to_frame()
+    assert frame.origin.unique().tolist() == list(origins)

@@ -80,6 +80,15 @@ def test_scaled_errors_equal_a_plain_loop():
     np.testing.assert_allclose(backtest.scores("series").loc["drift", "rmsse"], np.reshape(rmsse, (3, 3)).mean(axis=1))
 
 
+@pytest.mark.parametrize("level", [50, 95])
+def test_each_interval_is_scored_at_its_own_level(level):
+    backtest = tsf.backtest(NOISE, 5, models=[], baseline="mean", levels=(50, 95), refit="once")
+    actual, lower, upper = backtest.to_frame()[["actual", f"lower_{level}", f"upper_{level}"]].to_numpy().T
+    outside = np.abs(actual - actual.clip(lower, upper))
+    expected = np.mean(outside == 0), np.mean(upper - lower + 2 / (1 - level / 100) * outside)
+    np.testing.assert_allclose(backtest.scores().iloc[0][[f"coverage_{level}", f"interval_score_{level}"]], expected)
+
+
 def test_direction_is_the_share_of_moves_that_were_called():
     # From 10, the mean calls a fall every time. Two values fall, one rises and one stays.
     backtest = tsf.backtest([0, 4, 10, 9, 10, 12, 3], 4, models="mean", baseline="naive", origins=[2], levels=())

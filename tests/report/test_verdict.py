@@ -91,6 +91,14 @@ def test_intervals_that_fail_are_called_too_narrow():
     assert "too narrow" in tsf.backtest(noise, 5, models=[tsf.Regression(normalize=False)], refit="once").verdict()
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+def test_an_interval_that_misses_on_either_side_is_too_narrow(side):
+    backtest = tsf.backtest(seasonal(), 7, models=[], baseline="mean", levels=(80,), refit="once")
+    actual, columns = backtest.outcome.folds.actual, backtest.outcome.forecasts["mean"]
+    columns["lower_80"], columns["upper_80"] = actual + 2 * side - 1, actual + 2 * side + 1
+    assert "too narrow" in backtest.verdict()
+
+
 def test_classes_are_tested_on_their_probabilities():
     backtest = tsf.backtest(daily(["sun", "rain", "fog"] * 60), 2, models=["tree"], refit="once")
     assert "named the right y 100% of the time" in backtest.verdict() and "a real win" in backtest.verdict()
