@@ -11,7 +11,7 @@ from tsforecast.models.shares import Shares
 from tsforecast.support.arrays import Floats, spread
 
 _MOST_SERIES = 200  # enough to tell the candidates apart
-_LEAST_GAIN = 0.01  # for which a simpler baseline gives way
+_LEAST_GAIN = 0.01  # for which a simpler baseline gives way; less for many series, where luck plays less part
 
 
 def hardest_baseline(history: Panel, horizon: int, period: int, squared: bool) -> Model:
@@ -27,7 +27,7 @@ def hardest_baseline(history: Panel, horizon: int, period: int, squared: bool) -
 
     least = losses(best)
     for candidate in _rivals_of_naive(history):
-        if skill_by_series(own := losses(candidate), least, measure) > _LEAST_GAIN:
+        if skill_by_series(own := losses(candidate), least, measure) > _LEAST_GAIN / len(folds.panel) ** 0.5:
             best, least = candidate, own
     return best
 
