@@ -10,8 +10,10 @@ lazy from statsmodels.regression.linear_model import OLS
 
 from tsforecast.support.arrays import Bools, Floats, Ints, ratio
 
-_NEAR_DUPLICATE = 0.95  # absolute correlation
+_NEAR_DUPLICATE = 0.95  # absolute correlation, past which two coefficients can hardly be told apart
 _DEPENDENT = 1e-10  # the share of a column's variation below which the others are taken to explain it all
+_ROUNDING = 1e-13  # a spread below this share of a column's mean is noise
+_EXACT_FIT = 1e-16  # residual variance below this share of the target's is noise, and would pass for significance
 
 
 def coefficient_table(
@@ -32,42 +34,46 @@ def coefficient_table(
     selected: the columns in the model. restate: (A, b), to report A @ coefficients + b.
     robust: Newey-West errors, over at least `overlap` lags; Driscoll-Kraay where rows share `times`.
     """
-
     n, k = X.shape
     mean, spread = X.mean(axis=0), X.std(axis=0)
-    gain = ratio(1.0, np.where(spread > 1e-13 * np.abs(mean), spread, 0), 0.0)
+    gain = ratio(1.0, np.where(spread > _ROUNDING * np.abs(mean), spread, 0), 0.0)
     standard = (X - mean) * gain
     correlation = standard.T @ standard / n
     used = np.ones(k, bool) if selected is None else selected
+
     # Regressing on independent directions makes collinear columns share their weight, as they do in the fit.
     sizes, directions = np.linalg.eigh(correlation * np.outer(used, used))
     directions = directions[:, sizes > _DEPENDENT] * used[:, None]
-    back = np.zeros((k + 1, directions.shape[1] + 1))
-    back[0, 0], back[1:, 1:] = 1, directions * gain[:, None]
-    back[0, 1:] = -mean @ back[1:, 1:]
+    to_columns = np.zeros((k + 1, directions.shape[1] + 1))
+    to_columns[0, 0] = 1
+    to_columns[1:, 1:] = directions * gain[:, None]
+    to_columns[0, 1:] = -mean @ to_columns[1:, 1:]
+    errors = _robust(np.arange(n) if times is None else times, overlap) if robust else {}
+    result = OLS(y, np.column_stack([np.ones(n), standard @ directions])).fit(use_t=True, **errors)
+
     matrix, shift = restate or (np.eye(k + 1), np.zeros(k + 1))
-    model = OLS(y, np.column_stack([np.ones(n), standard @ directions]))
-    table = pd.DataFrame(
-        np.nan, pd.Index(["intercept", *names], name="feature"), ["coefficient", "std_error", "t", "p_value"]
-    )
-    result = model.fit(use_t=True, **(_robust(np.arange(n) if times is None else times, overlap) if robust else {}))
-    table["coefficient"] = matrix @ back @ result.params + shift
+    features = pd.Index(["intercept", *names], name="feature")
+    table = pd.DataFrame(np.nan, features, ["coefficient", "std_error", "t", "p_value"])
+    table["coefficient"] = matrix @ to_columns @ result.params + shift
     if result.df_resid > 0 and np.ptp(y):
-        # In an exact fit, rounding noise would otherwise pass for significant effects.
-        least = 1e-16 * y.var()
+        least = _EXACT_FIT * y.var()
         covariance = result.cov_params() if result.scale > least else result.normalized_cov_params * least
-        test, tested = result.t_test((matrix @ back, -shift), covariance), np.append(True, used & (gain > 0))
-        table.iloc[tested, 1:] = np.column_stack([np.ravel(part) for part in (test.sd, test.tvalue, test.pvalue)])[
-            tested
-        ]
+        test = result.t_test((matrix @ to_columns, -shift), covariance)
+        figures = np.column_stack([np.ravel(part) for part in (test.sd, test.tvalue, test.pvalue)])
+        tested = np.append(True, used & (gain > 0))
+        table.iloc[tested, 1:] = figures[tested]
     if fitted is not None:
         table.insert(1, "least_squares", table["coefficient"])
         table["coefficient"] = matrix @ fitted + shift
     if selected is not None:
         table["selected"] = np.append(True, selected)
-    likeness = np.abs(correlation - np.diag(np.diag(correlation)))
-    table["near_duplicate_of"] = ["", *(names[row.argmax()] if row.max() > _NEAR_DUPLICATE else "" for row in likeness)]
+    table["near_duplicate_of"] = ["", *_near_duplicates(correlation, names)]
     return table
+
+
+def _near_duplicates(correlation: Floats, names: Sequence[str]) -> list[str]:
+    with_others = np.abs(correlation - np.diag(np.diag(correlation)))
+    return [names[row.argmax()] if row.max() > _NEAR_DUPLICATE else "" for row in with_others]
 
 
 def _robust(times: Ints, overlap: int) -> dict[str, Any]:
@@ -86,13 +92,15 @@ def significant(products: Floats, rows: int, level: float) -> Bools:
     every coefficient and variance without a refit (Goodnight, 1979).
     """
     gain = ratio(1.0, np.sqrt(np.diag(products).clip(0)), 0.0)
-    swept, kept = products * np.outer(gain, gain), np.zeros(len(products) - 1, bool)
+    swept = products * np.outer(gain, gain)
+    kept = np.zeros(len(products) - 1, bool)
 
     def sweep(column: int) -> None:
         pivot, line = swept[column, column], swept[column].copy()
         swept[:] -= np.outer(line, line) / pivot
         swept[column] = swept[:, column] = line / abs(pivot)
-        swept[column, column], kept[column] = -1 / pivot, not kept[column]
+        swept[column, column] = -1 / pivot
+        kept[column] = not kept[column]
 
     for column in range(len(kept)):
         if swept[column, column] > _DEPENDENT and kept.sum() < rows - 2:
