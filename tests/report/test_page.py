@@ -207,3 +207,33 @@ def test_a_blend_shows_one_set_of_weights_and_names_who_was_left_out(tmp_path):
     words = words_of(page_of(tsf.backtest(np.arange(90.0), 3, models=[blend], levels=(), refit="once"), tmp_path))
     assert "drift (100%)" in words and "weighs" not in words
     assert re.search(r"Left out, as [^.]*: mean\.", words)
+
+
+def test_ended_and_new_series_show_only_what_they_have(tmp_path):
+    data = monthly_panel([48] * 4)
+    data["price"] = np.random.default_rng(0).normal(size=len(data))
+    future = data[data["ds"] >= "2023-10"].drop(columns="y").replace({"s1": "launch"})
+    data = data[(data["ds"] < "2023-10") & ((data["unique_id"] != "s1") | (data["ds"] < "2022"))]
+    backtest = tsf.backtest(data, 3, target="y", known="price", models=[], baseline="naive", levels=())
+    page = page_of(backtest, tmp_path, future=future)
+    rows = re.findall(r'data-series="(\d+)"><th scope="row"><button>(\w+)</button>(?: <small>(\w+))?', page)
+    assert {name: status for _, name, status in rows if status} == {"s1": "ended", "launch": "new"}
+    content = packed(page)
+    shown = {name: content["series"][int(place)] for place, name, _ in rows}
+    assert shown["launch"]["actual"] == [None] and shown["launch"]["ahead"] and not shown["s1"]["ahead"]
+    assert content["labels"][shown["s1"]["firstLabel"] + len(shown["s1"]["actual"]) - 1] == "2021-12-01"
+    tested = backtest.to_frame().query("unique_id == 's2'")["forecast"]
+    np.testing.assert_allclose(
+        np.array(shown["s2"]["tested"][-3:]) / 10 ** shown["s2"]["decimals"], tested[-3:], atol=0.06
+    )
+
+
+def test_test_forecasts_keep_their_dates_when_weekends_open_later(tmp_path):
+    values = daily(np.arange(140.0))
+    values = values[(values.index.day_of_week < 5) | (values.index > "2024-04-20")]
+    backtest = tsf.backtest(values, 2, models=[], baseline="naive", levels=())
+    content = packed(page_of(backtest, tmp_path))
+    [shown], frame = content["series"], backtest.to_frame()
+    pairs = zip(content["labels"], shown["tested"], strict=False)
+    tested = {label: value / 10 ** shown["decimals"] for label, value in pairs if value is not None}
+    assert tested == dict(zip(frame["time"].astype(str), frame["forecast"], strict=True))

@@ -112,6 +112,7 @@ def test_the_forecast_of_the_future_equals_a_fresh_fit(history):
     backtest = tsf.backtest(data, 5, models=["linear"], gap=2, history=history, origins=3, refit="once")
     fresh = tsf.forecast(data[-(history or 0) :], 7, model="linear")
     pd.testing.assert_frame_equal(backtest.forecast("linear").to_frame(), fresh.to_frame())
+    pd.testing.assert_frame_equal(backtest.forecast("linear").total().to_frame(), fresh.total().to_frame())
 
 
 def test_a_kept_fit_still_reads_the_latest_values():

@@ -10,12 +10,12 @@ import pandas as pd
 from tsforecast import metrics
 from tsforecast.core.folds import Folds
 from tsforecast.core.panel import Panel
-from tsforecast.data.tables.columns import unused
 from tsforecast.data.tables.dataset import Dataset
 from tsforecast.evaluation.groups import groups
 from tsforecast.evaluation.outputs import Outputs
 from tsforecast.evaluation.scales import mase_scale, rmsse_scale
 from tsforecast.support.arrays import Bools, Floats, Ints, finite_mean, ratio
+from tsforecast.support.names import unused
 from tsforecast.support.notes import note
 
 _PLAIN = ("mae", "mse", "rmse", "r2", "pcc")

@@ -24,11 +24,11 @@ _FEWEST_RECENT_STEPS = 12  # so that one odd value does not set a series' size
 
 
 class Listed(NamedTuple):
-    """A row of the table of series. `row` is its row in the history."""
+    """A row of the table of series. `row` is its row in the history, and `status` is "new", "ended" or empty."""
 
     row: int
     name: str
-    has_ended: bool
+    status: str
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Explorer:
         return {
             "packed": packed.content,
             "several": len(self.history) > 1,
-            "series": [Listed(row, self.name(row), self._has_ended[row]) for row in listed],
+            "series": [Listed(row, self.name(row), self._status(row)) for row in listed],
             "place": place,
             "examples": {kind: place[row] for kind, row in self.examples.items() if row in place},
             "columns": [*self._sizes(), *self.scores],
@@ -90,11 +90,11 @@ class Explorer:
 
     @cached_property
     def _recent_mean(self) -> Floats:
-        return self.history.recent(self._recent_steps).moments().mean
+        return np.where(self.data.is_new, np.nan, self.history.recent(self._recent_steps).moments().mean)
 
     @cached_property
     def _size(self) -> Floats:
-        return np.ones(len(self.history)) if self.history.classes else np.abs(self._recent_mean)
+        return np.ones(len(self.history)) if self.history.classes else np.nan_to_num(np.abs(self._recent_mean))
 
     @cached_property
     def _has_ended(self) -> Bools:
@@ -102,7 +102,8 @@ class Explorer:
         if not self.history.axis.is_dated:  # step numbers need not be one clock
             return np.zeros(len(self.history), bool)
         last_tick = self.history.origin - self.history.recent(1).lengths + 1
-        return last_tick < np.quantile(last_tick, 0.9, method="nearest") - self.data.horizon
+        latest = np.quantile(last_tick, 0.9, method="nearest")
+        return (last_tick < latest - self.data.horizon) & ~self.data.is_new
 
     @cached_property
     def _is_running(self) -> Bools:
@@ -111,6 +112,12 @@ class Explorer:
     @cached_property
     def _by_size(self) -> Ints:
         return np.lexsort([-self._size, ~self._is_running])
+
+    def _status(self, row: int) -> str:
+        if self.data.is_new[row]:
+            return "new"
+        is_left_out = bool(self.data.columns) and not self._has_forecast(row)
+        return "ended" if self._has_ended[row] or is_left_out else ""
 
     def _by_interest(self) -> Ints:
         """All rows: the examples, then the largest and the worst in turn."""

@@ -8,7 +8,7 @@ from tsforecast.data.tables.dataset import Dataset
 from tsforecast.page.download import download
 from tsforecast.page.explorer import Explorer
 from tsforecast.page.html import fill
-from tsforecast.page.series import SeriesData
+from tsforecast.page.series import SeriesData, new_rows
 from tsforecast.page.text import steps_text
 from tsforecast.support.arrays import Floats
 from tsforecast.support.notes import Note
@@ -24,7 +24,7 @@ def forecast_page(
 ) -> str:
     """Each of `columns` is (series, horizon), and `table` holds the same numbers for the download."""
     panel, horizon = dataset.panel, columns["forecast"].shape[1]
-    data = SeriesData(panel, columns, horizon)
+    data = SeriesData(panel, columns, horizon, new_rows(dataset, panel))
     return fill(
         "tsforecast.page",
         "forecast.html",

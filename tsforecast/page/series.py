@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsforecast.core.panel import Panel
+from tsforecast.data.tables.dataset import Dataset
+from tsforecast.data.tables.hierarchy import Summed
 from tsforecast.page.text import decimals, time_labels
-from tsforecast.support.arrays import Floats, Ints, ranges, spread
+from tsforecast.support.arrays import Bools, Floats, Ints, ranges, spread
 
 _MOST_PACKED_BYTES = 1_800_000  # the series' part of a 5 MB page
 _LONGEST_HISTORY = 2_000  # about two steps to a pixel
@@ -42,11 +44,15 @@ class Packed(NamedTuple):
 
 @dataclass(frozen=True)
 class SeriesData:
-    """`history` has a row a series. Each of `columns` is (rows, horizon), and all NaN for a series with no forecast."""
+    """`history` has a row a series. Each of `columns` is (rows, horizon), and all NaN for a series with no forecast.
+
+    `is_new` marks the series that have no history yet, whose rows are only stand-ins.
+    """
 
     history: Panel
     columns: dict[str, Floats]
     horizon: int
+    is_new: Bools
     tests: Tests | None = None
 
     @cached_property
@@ -72,9 +78,9 @@ class SeriesData:
 
     def _gzipped(self, rows: Ints, length: int) -> bytes:
         panel = self.history.take(rows)
-        shown = np.minimum(panel.lengths, length)
+        shown = np.where(self.is_new[rows], 1, np.minimum(panel.lengths, length))
         labels, first_label = self._times(panel, shown)
-        actual = panel.tail(length)
+        actual = np.where(self.is_new[rows, None], np.nan, panel.tail(length))
         tested, steps = self._tested(rows, length)
         ahead = {name: values[rows] for name, values in self.columns.items()}
         places = _within_exact_digits(self.decimals[rows], [actual, tested, *ahead.values()])
@@ -128,6 +134,12 @@ class SeriesData:
             cells = place[tests.row[inside]], column[inside]
             forecasts[cells], steps[cells] = tests.forecast[inside], tests.step[inside]
         return forecasts, steps
+
+
+def new_rows(dataset: Dataset, rows: Panel) -> Bools:
+    """Which rows belong to series that are yet to be launched."""
+    parts = dataset.parts if isinstance(dataset, Summed) else dataset
+    return (rows.series >= len(parts.ids) - parts.n_new) & (rows.series < len(parts.ids))
 
 
 def _is_bound(name: str) -> bool:

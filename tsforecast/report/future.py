@@ -1,13 +1,18 @@
 """A backtested model's forecast of the real future."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from tsforecast.core.panel import Panel
+from tsforecast.data.tables.ahead import look_ahead
 from tsforecast.evaluation.fitting import Fit
 from tsforecast.evaluation.outcome import Outcome
-from tsforecast.evaluation.rolling import output_columns
-from tsforecast.models.base import on_panel
+from tsforecast.models.base import Fitted, History, forecast_from
 from tsforecast.models.result import Forecast
-from tsforecast.support.notes import Note, Notes, gathering
+from tsforecast.support.arrays import Floats
+from tsforecast.support.notes import Note, gathering, quietly
 from tsforecast.time.axis import spell
 
 # Beyond these, a new fit would take longer than the rest of the report. Known covariates make the default model slower.
@@ -17,18 +22,33 @@ _MOST_REFITTED_VALUES, _MOST_WITH_KNOWN = 10_000, 2_000
 def forecast_future(outcome: Outcome, fit: Fit, future: Any = None, refit: bool | None = None) -> Forecast:
     """Forecast from the end of the data, through any gap. The first note says which fit made it."""
     dataset, folds = outcome.dataset, outcome.folds
-    train = folds.window(dataset.panel)
     if refit is None:
-        refit = int(train.lengths.sum()) <= (_MOST_WITH_KNOWN if train.known.names else _MOST_REFITTED_VALUES)
+        most = _MOST_WITH_KNOWN if dataset.panel.known.names else _MOST_REFITTED_VALUES
+        refit = int(folds.window(dataset.panel).lengths.sum()) <= most
+    if refit:
+        with quietly():  # the backtest has the notes on the data
+            dataset = dataset.with_all_rows()
+        how = f"was fitted again, on {'all the' if folds.history is None else 'the latest'} data"
+    else:
+        fitted_at = spell(folds.panel.axis.times(folds.fitted_at[-1:], folds.panel.series[:1])[0])
+        how = f"keeps its last backtest fit, made at {fitted_at}, and reads the data up to its end"
+    dataset = replace(dataset, panel=folds.window(dataset.panel))
+    if future is None and "known" not in fit.traits.roles:  # nobody need supply values that the model ignores
+        dataset = replace(dataset, columns=replace(dataset.columns, known=[]))
     with gathering() as notes:
-        needs_future = future is not None or "known" in fit.traits.roles
-        rows = folds.window(dataset.with_future(future, fit.horizon)) if needs_future else train
+        ahead = look_ahead(dataset, future, fit.horizon)
         if refit:
-            fit = Fit.of(fit.model, train, fit.horizon, fit.intervals)
-            how = f"was fitted again, on {'all the' if folds.history is None else 'the latest'} data"
-        else:
-            fitted_at = spell(train.axis.times(folds.fitted_at[-1:], train.series[:1])[0])
-            how = f"keeps its last backtest fit, made at {fitted_at}, and reads the data up to its end"
-        columns = output_columns(fit, rows, outcome.outputs)
-    model, used = on_panel(fit, dataset, train, outcome.outputs, future), Note("fit_used", None, {"how": how})
-    return Forecast(dataset, columns, Notes([used, *notes], dataset.columns.ids), model)
+            fit = Fit.of(fit.model, dataset.panel, fit.horizon, fit.intervals)
+    used = Note("fit_used", None, {"how": how})
+    return forecast_from(Fitted(fit, History(dataset, future), outcome.outputs), ahead, fit.horizon, [used, *notes])
+
+
+def with_ended_series(forecast: Forecast) -> tuple[Panel, dict[str, Floats]]:
+    """The forecast's rows and columns, with a row of NaN for each series that it leaves out."""
+    rows, history = forecast.dataset.panel, forecast.model.fitted_.history.dataset.panel
+    ended = history.take(~np.isin(history.series, rows.series))
+    joined = rows.with_rows(
+        *(np.append(getattr(rows, name), getattr(ended, name)) for name in ("series", "start", "stop"))
+    )
+    order, blank = np.argsort(joined.series), np.full((len(ended), forecast.columns["forecast"].shape[1]), np.nan)
+    return joined.take(order), {name: np.vstack([values, blank])[order] for name, values in forecast.columns.items()}

@@ -44,7 +44,7 @@ def render(findings: Findings, fits: dict[str, Fit], notes: list[Note], title: s
         missing = f"It needs the future values of {listing(known)}, which were not all given." if known else str(error)
     explorer = series.explorer(findings, forecast)
     examples = {kind: row for kind, row in explorer.examples.items() if kind != "Largest"}
-    numbers = [int(explorer.history.series[row]) for row in examples.values()]
+    numbers = series.tested_as(findings, explorer.history)[list(examples.values())].tolist()
     notes = [*notes, *(forecast.notes[1:] if forecast else [])]
     drivers = None
     if fit is not None:
@@ -99,9 +99,12 @@ def _comparison(findings: Findings) -> list[Chart]:
 
 
 def _actuals(findings: Findings, explorer: Explorer, examples: dict[str, int]) -> list[Chart]:
+    numbers = series.tested_as(findings, explorer.history)
+
     def draw(row: int) -> Any:
-        ax, number = style.panel(), explorer.history.series[row]
-        views.against_actuals(findings, number, findings.winner, ax, most=round(_STEPS_TO_THE_INCH * style.inches(ax)))
+        ax = style.panel()
+        steps = round(_STEPS_TO_THE_INCH * style.inches(ax))
+        views.against_actuals(findings, numbers[row], findings.winner, ax, most=steps)
         style.legend(ax)
         return ax
 
@@ -113,7 +116,7 @@ def _actuals(findings: Findings, explorer: Explorer, examples: dict[str, int]) -
     return [
         chart(
             f"{kind} series: {explorer.name(row)}",
-            f"{findings.measure.name} {number(losses[explorer.history.series[row]])}",
+            f"{findings.measure.name} {number(losses[numbers[row]])}",
             partial(draw, row),
             full=kind == "Typical",
         )

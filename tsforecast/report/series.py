@@ -5,39 +5,40 @@ import numpy as np
 from tsforecast.core.panel import Panel
 from tsforecast.models.result import Forecast
 from tsforecast.page.explorer import Explorer
-from tsforecast.page.series import SeriesData, Tests
+from tsforecast.page.series import SeriesData, Tests, new_rows
 from tsforecast.report import tables
 from tsforecast.report.findings import Findings
-from tsforecast.support.arrays import Floats, Ints
+from tsforecast.report.future import with_ended_series
+from tsforecast.support.arrays import Ints
 
 
 def explorer(findings: Findings, forecast: Forecast | None) -> Explorer:
     """The winner's test forecasts, scores and forecast. A series may lack any of them."""
-    dataset, folds = findings.outcome.dataset, findings.folds
-    history = dataset.panel
-    columns: dict[str, Floats] = {}
-    if forecast is not None:
-        history, columns = _with_forecast(findings, forecast)
-    data = SeriesData(history, columns, folds.gap + folds.horizon, _tests(findings, history.series))
-    scores = findings.series_scores().reindex(history.series)
+    dataset = findings.outcome.dataset if forecast is None else forecast.dataset
+    history, columns = (dataset.panel, {}) if forecast is None else with_ended_series(forecast)
+    horizon = findings.folds.gap + findings.folds.horizon
+    data = SeriesData(history, columns, horizon, new_rows(dataset, history), _tests(findings, history))
+    scores = findings.series_scores().reindex(tested_as(findings, history))
     return Explorer(dataset, data, tables.series_columns(findings, scores), scores[findings.measure.score].to_numpy())
 
 
-def _with_forecast(findings: Findings, forecast: Forecast) -> tuple[Panel, dict[str, Floats]]:
-    """A row for each series, which ends where its forecast begins, and the forecast's columns for those rows."""
-    history, forecast_rows = findings.outcome.dataset.panel, forecast.dataset.panel
-    if history.labels is None or forecast_rows.labels is None:
-        return forecast_rows, forecast.columns
-    position = forecast_rows.labels[forecast_rows.series].get_indexer(history.labels[history.series])
-    if (position == np.arange(len(history))).all() and len(history) == len(forecast_rows):
-        return forecast_rows, forecast.columns
-    is_forecast = (position >= 0)[:, None]
-    return history, {name: np.where(is_forecast, values[position], np.nan) for name, values in forecast.columns.items()}
+def tested_as(findings: Findings, history: Panel) -> Ints:
+    """Each row's series number in the backtest, or -1. A forecast may number its series otherwise."""
+    if history.labels is None or findings.rows.labels is None:
+        return history.series
+    return findings.rows.labels.get_indexer(history.labels[history.series])
 
 
-def _tests(findings: Findings, series: Ints) -> Tests:
-    rows = findings.separate_rows()
-    tested = findings.rows.take(rows)
-    forecasts = findings.outcome.forecasts[findings.winner]["forecast"][rows]
-    row, step = np.broadcast_arrays(np.searchsorted(series, tested.series)[:, None], findings.steps)
-    return Tests(row.ravel(), (tested.origin[:, None] + step).ravel(), step.ravel(), forecasts.ravel())
+def _tests(findings: Findings, history: Panel) -> Tests:
+    numbers = tested_as(findings, history)
+    row_of = np.full(findings.rows.n_series, -1)
+    row_of[numbers[numbers >= 0]] = np.flatnonzero(numbers >= 0)
+    chosen = findings.separate_rows()
+    chosen = chosen[row_of[findings.rows.series[chosen]] >= 0]
+    tested = findings.rows.take(chosen)
+    series, step = (part.ravel() for part in np.broadcast_arrays(tested.series[:, None], findings.steps))
+    ticks = (tested.origin[:, None] + findings.steps).ravel()
+    if history.axis.sessions is not None or tested.axis.sessions is not None:
+        # The backtest knew only the closed times of its first origin, so its ticks may count other steps.
+        ticks = history.axis.locate(tested.axis.times(ticks, series), history.series[row_of[series]])[0]
+    return Tests(row_of[series], ticks, step, findings.outcome.forecasts[findings.winner]["forecast"][chosen].ravel())
