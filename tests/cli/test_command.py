@@ -232,3 +232,29 @@ def test_a_write_that_is_cut_short_fails_and_leaves_no_part(run, monkeypatch, bu
 def test_help_loads_no_heavy_library():
     code = "import sys, tsforecast.cli as c; c.main(['backtest', '--help']); sys.exit('numpy' in sys.modules)"
     assert b"--origins" in subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "ask"),
+    [
+        (["--total", "7"], lambda forecast: forecast.total(7).to_frame()),
+        (["--maximum", "W"], lambda forecast: forecast.maximum(freq="W").to_frame()),
+        (["--minimum", "3", "--below", "2"], lambda forecast: forecast.minimum(3).probability(below=2)),
+        (["--above", "3"], lambda forecast: forecast.probability(above=3)),
+        (["--sample", "4", "--seed", "9"], lambda forecast: forecast.sample(4, seed=9)),
+        (["--explain"], lambda forecast: forecast.explain()),
+    ],
+)
+def test_a_question_gets_the_librarys_answer(run, options, ask):
+    text = run("forecast", "in.csv", "-t", "price", "-h", "14", "-m", "naive", *options)
+    assert_same(text, ask(tsf.forecast(TABLE, 14, target="price", model="naive")))
+
+
+def test_a_hierarchy_has_an_option_for_each_level(run):
+    shops = pd.concat(TABLE.assign(town=town, shop=shop) for town in "ab" for shop in "xy")
+    shops.to_csv("shops.csv", index=False)
+    options = ["-t", "price", "--id", "town,shop", "-h", "2", "--hierarchy", "all", "--hierarchy", "Town"]
+    expected = tsf.forecast(shops, 2, target="price", id=["town", "shop"], model="mean", hierarchy=[[], ["town"]])
+    assert_same(run("forecast", "shops.csv", *options, "-m", "mean"), expected.to_frame())
+    scores = pd.read_csv(io.StringIO(run("backtest", "shops.csv", *options, "-m", "mean", "--by", "level")))
+    assert scores.level.unique().tolist() == ["(all)", "town", "town/shop"]

@@ -1,11 +1,11 @@
 """The `backtest` verb."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
 from tsforecast.api.backtest_result import Backtest
 from tsforecast.api.baseline import hardest_baseline
-from tsforecast.api.progress import progress_bar
 from tsforecast.core.contract import Shared
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import load
@@ -17,11 +17,13 @@ from tsforecast.evaluation.origins import backtest_folds, choose_origins, held_s
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.evaluation.outputs import Outputs, Point, Shares
 from tsforecast.evaluation.rolling import roll
-from tsforecast.features.seasons import scaling_period
+from tsforecast.features.seasons import confirmed_periods, scaling_period
 from tsforecast.models.names import as_model, as_models, unused_label
 from tsforecast.support.limits import MAX_HORIZON, whole_number
 from tsforecast.support.notes import gathering, quietly
+from tsforecast.support.progress import working
 lazy from tsforecast.api.partitioned import DaskBacktest, Partitions
+lazy from tsforecast.evaluation.hierarchical import SummedFolds
 
 DEFAULT_MODELS = ("auto", "linear", "knn", "tree", "mlp")
 
@@ -43,6 +45,7 @@ def backtest(
     point: Point = None,
     floor: Bound = "auto",
     ceiling: Bound = "auto",
+    hierarchy: Any = None,
     progress: bool | None = None,
     **options: Unpack[DataOptions],
 ) -> Backtest:
@@ -66,11 +69,11 @@ def backtest(
     if horizon is not None or holdout is None:
         horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
     gap = whole_number("gap", gap, 0, MAX_HORIZON)
-    outputs, labelled = Outputs.of(levels, quantiles, floor, ceiling, point), as_models(models)
-    with gathering() as notes:
+    outputs, labelled = Outputs.of(levels, quantiles, floor, ceiling, point, hierarchy), as_models(models)
+    with gathering() as notes, working("Backtesting", len(labelled) + 1, progress) as advance:
         source = None
         if is_dask(data):  # backtest a sample here; the partitions then take over what its fits decided
-            source = Partitions(data, options)
+            outputs, source = outputs.for_dask(), Partitions(data, options)
         read = source.load if source else partial(load, data, options)
         if horizon is None and holdout is not None:
             with quietly():
@@ -83,16 +86,20 @@ def backtest(
         refit = "once" if holdout and refit is None else refit
         folds = backtest_folds(dataset.panel, horizon, ticks, refit, gap, history)
         folds = source.widened(folds, ticks, refit) if source else folds
+        summed = SummedFolds(dataset, folds, outputs) if outputs.hierarchy else None
         before = folds.first_training
+        before = replace(before, seasons=confirmed_periods(before))
         period, squared = scaling_period(before), is_intermittent(before)
         baseline = hardest_baseline(before, gap + horizon, period, squared) if baseline is None else as_model(baseline)
         baseline_label = _enter(baseline, labelled)
         forecasts, fits = {}, {}
         shared: Shared = {label: {} if source else None for label in labelled}
-        with progress_bar(len(labelled), progress) as advance:
-            for label, model in labelled.items():
-                advance(label, 0)
-                forecasts[label], fits[label] = roll(model, folds, outputs, partial(advance, label), shared[label])
+        for label, model in labelled.items():
+            step_done = partial(advance, f"Backtesting {label}")
+            step_done(0)
+            run = summed.roll(model, step_done) if summed else roll(model, folds, outputs, step_done, shared[label])
+            forecasts[label], fits[label] = run
+        dataset, folds = (summed.dataset, summed.folds) if summed else (dataset, folds)
         outcome = Outcome(dataset, folds, forecasts, baseline_label, outputs, period, squared)
     result = Backtest(outcome, fits, notes)
     return DaskBacktest.of(source, result, labelled, shared) if source else result

@@ -8,7 +8,9 @@ import typer
 import tsforecast as tsf
 from tsforecast.cli import options
 from tsforecast.cli.options import Forecasting, Output, Plot, Source, Texts, Timing, given, items, numbers, plain
-from tsforecast.cli.output import check_destinations, deliver, plot_file, table_file, tell, working
+from tsforecast.cli.output import check_destinations, deliver, plot_file, table_file, tell
+from tsforecast.cli.questions import Questions
+from tsforecast.support.progress import working
 lazy from tsforecast.cli.views import overview, plot_average, with_average
 
 _HORIZON = plain("STEPS", "How far ahead to forecast.", "--horizon", "-h")
@@ -37,6 +39,7 @@ def forecast(
     source: Source,
     horizon: Annotated[int, _HORIZON],
     job: Forecasting,
+    questions: Questions,
     model: Annotated[str, plain("NAME", f"{_MODELS}. By default auto.", "--model", "-m")] = "auto",
     output: Output = None,
     plot: Plot = None,
@@ -46,8 +49,9 @@ def forecast(
     frame, future, arguments = job.read(source)
     with working("Forecasting"):
         result = tsf.forecast(frame, horizon, model=model, future=future, **arguments)
+        result, table = questions.answer(result)
         files = plot_file(plot, result.plot)
-    deliver(result._heading(), result.to_frame(), result.notes, output, files)
+    deliver(result._heading(), table, result.notes, output, files)
 
 
 @_command("backtest prices.csv -t Close -h 20 --report report.html", "backtest load.csv -h 24 -m ets,linear --by step")
@@ -64,7 +68,7 @@ def backtest(
     gap: Annotated[int | None, folds("STEPS", "Skipped after each origin.")] = None,
     history: Annotated[int | None, folds("STEPS", "A sliding length of history.")] = None,
     holdout: Annotated[float | None, folds("SHARE", "Test on this final share, such as 0.2.")] = None,
-    by: Annotated[str | None, plain("PART", "step, series, origin, month, weekday, hour or a column.")] = None,
+    by: Annotated[str | None, plain("PART", "step, series, origin, level, month, weekday, hour or a column.")] = None,
     output: Output = None,
     forecasts: Annotated[str | None, plain("FILE", "Save every forecast beside its actual value.")] = None,
     report: Annotated[str | None, plain("FILE", "Save an HTML report.")] = None,

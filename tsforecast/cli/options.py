@@ -12,7 +12,8 @@ from typing import Annotated, Any
 import typer
 
 import tsforecast as tsf
-from tsforecast.cli.output import OPTION_NAMES, tell, working
+from tsforecast.cli.output import OPTION_NAMES, tell
+from tsforecast.support.progress import working
 lazy from tsforecast.data.reading.timeline import match_names
 
 Texts = list[str] | None

@@ -7,7 +7,7 @@ import re
 import stat
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +45,6 @@ def tell(*messages: str) -> None:
         return " ".join(f"--{name} {item}" for item in re.findall(_QUOTED, value) or [value])
 
     sys.stderr.writelines(printable(_KEYWORD.sub(respell, message)) + "\n" for message in messages)
-
-
-def working(activity: str) -> Any:
-    return Console(stderr=True).status(activity) if sys.stderr.isatty() else nullcontext()
 
 
 def check_destinations(*inputs: str | None, **outputs: str | None) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tsforecast.core.folds import Folds
 from tsforecast.data.tables.dataset import Dataset
+from tsforecast.data.tables.hierarchy import Summed
 from tsforecast.support.arrays import Ints
 from tsforecast.support.errors import listing
 
@@ -28,6 +29,9 @@ def groups(dataset: Dataset, folds: Folds, by: Hashable) -> tuple[Ints, pd.Index
     elif by == "series":
         series, numbers = np.unique(rows.series[:, None], return_inverse=True)
         keys = pd.Index([rows.target], name=by) if rows.labels is None else rows.labels[series]
+    elif by == "level" and isinstance(dataset, Summed):
+        scored, numbers = np.unique(dataset.level[rows.series, None], return_inverse=True)
+        keys = pd.Index(dataset.level_names, name=by)[scored]
     elif by in columns:
         numbers, keys = _column(dataset, by).take(rows.series).factorize(sort=True, use_na_sentinel=False)
         numbers, keys = numbers[:, None], keys.infer_objects().rename(by)
@@ -39,7 +43,8 @@ def groups(dataset: Dataset, folds: Folds, by: Hashable) -> tuple[Ints, pd.Index
         values, numbers = np.unique(np.reshape(getattr(clock, _CALENDAR[str(by)]), ticks.shape), return_inverse=True)
         keys = pd.Index(values, np.int64, name=by)
     else:
-        choices = listing(map(repr, dict.fromkeys([*_OWN, *_CALENDAR, *columns])), most=20)
+        levels = ["level"] if isinstance(dataset, Summed) else []
+        choices = listing(map(repr, dict.fromkeys([*_OWN, *levels, *_CALENDAR, *columns])), most=20)
         raise ValueError(f"by= must be one of {choices}, not {by!r}. A column must be named in id= or static=.")
     return np.broadcast_to(numbers, folds.actual.shape), keys
 
