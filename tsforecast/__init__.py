@@ -7,6 +7,7 @@ lazy from tsforecast.api.backtest_result import Backtest
 lazy from tsforecast.api.backtesting import backtest
 lazy from tsforecast.api.forecasting import forecast
 lazy from tsforecast.api.loading import load
+lazy from tsforecast.api.scoring import score
 lazy from tsforecast.core.contract import Traits
 lazy from tsforecast.data.reading import read
 lazy from tsforecast.features.decomposition import Decomposition, decompose
@@ -16,10 +17,12 @@ lazy from tsforecast.models.arima import ARIMA
 lazy from tsforecast.models.auto import Auto
 lazy from tsforecast.models.base import Forecaster
 lazy from tsforecast.models.baselines import Drift, Mean, Naive, SeasonalNaive
+lazy from tsforecast.models.by_series import BySeries
 lazy from tsforecast.models.calendar_adjusted import CalendarAdjusted
 lazy from tsforecast.models.components import Components
 lazy from tsforecast.models.ensemble import Ensemble
 lazy from tsforecast.models.ets import ETS
+lazy from tsforecast.models.external import External
 lazy from tsforecast.models.intermittent import Intermittent
 lazy from tsforecast.models.regression import Regression
 lazy from tsforecast.models.regressors.names import regressor
@@ -42,12 +45,14 @@ __all__ = [
     "SMA",
     "Auto",
     "Backtest",
+    "BySeries",
     "CalendarAdjusted",
     "Components",
     "DataError",
     "Decomposition",
     "Drift",
     "Ensemble",
+    "External",
     "Forecast",
     "Forecaster",
     "Intermittent",
@@ -71,5 +76,6 @@ __all__ = [
     "metrics",
     "read",
     "regressor",
+    "score",
     "sma",
 ]

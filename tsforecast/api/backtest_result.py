@@ -27,7 +27,9 @@ from tsforecast.report.verdict import verdict
 from tsforecast.support.errors import count, listing
 from tsforecast.support.notes import Notes, gathering, quietly
 lazy from tsforecast.diagnose.curves import learnt_rows
+lazy from tsforecast.evaluation.monitoring import alerts
 lazy from tsforecast.report.page import render
+lazy from tsforecast.report.selection import Selection
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -94,7 +96,31 @@ class Backtest(Shown):
 
     def forecast(self, model: str | None = None, *, future: Any = None, refit: bool = True) -> Forecast:
         """The real future by the winner, or the labelled model: fitted again on all the data, or as last fitted."""
-        return forecast_future(self.outcome, self.fits[self._label(model)], future, refit)
+        if (label := self._label(model)) not in self.fits:
+            raise ValueError(
+                f"The forecasts of {label} were made elsewhere. Name one of {listing(map(repr, self.fits))}."
+            )
+        return forecast_future(self.outcome, self.fits[label], future, refit)
+
+    def best_by_series(self) -> Selection:
+        """The best model for each series: `to_frame()`, `forecast()`, and a `verdict()` on whether choosing pays."""
+        if not self.fits:
+            raise ValueError("All these forecasts were made elsewhere. Compare them with scores(by='series').")
+        return Selection(self._findings, self.fits, Notes())
+
+    def alerts(self, model: str | None = None) -> pd.DataFrame:
+        """The series whose recent errors are biased, or outside their bands, by more than chance allows.
+
+        The columns are the ids, `model`, `problem`, how many latest `origins` show it, its `size` (the mean error, or
+        the share outside the band) and a `p_value` that is corrected for the number of series. By default it looks at
+        the forecasts that were made elsewhere, or else at the winner's.
+        """
+        if self.outcome.folds.rows.classes:
+            raise ValueError("A categorical target has no bias or bands. Use scores(by='series').")
+        external = [label for label in self.outcome.forecasts if label not in self.fits]
+        labels = external if model is None and external else [self._label(model)]
+        found = pd.concat({label: alerts(self.outcome, label) for label in labels}, names=["model"]).reset_index(0)
+        return pd.concat([self.outcome.dataset.ids.iloc[found.index], found], axis=1).reset_index(drop=True)
 
     def plot(
         self, kind: str = "forecasts", *, series: Any = None, model: str | None = None, ax: Axes | None = None
@@ -129,8 +155,8 @@ class Backtest(Shown):
         return Findings(self.outcome)
 
     def _label(self, model: str | None) -> str:
-        if model is not None and model not in self.fits:
-            raise ValueError(f"model= must be one of {listing(map(repr, self.fits), most=20)}, not {model!r}.")
+        if model is not None and model not in (labels := self.outcome.forecasts):
+            raise ValueError(f"model= must be one of {listing(map(repr, labels), most=20)}, not {model!r}.")
         return self.winner if model is None else model
 
     def _digest(self) -> tuple[list[str], pd.DataFrame]:

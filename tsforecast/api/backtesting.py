@@ -1,29 +1,24 @@
 """The `backtest` verb."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
 from tsforecast.api.backtest_result import Backtest
-from tsforecast.api.baseline import hardest_baseline
+from tsforecast.api.comparing import compare, entered
+from tsforecast.api.replaying import read_external
 from tsforecast.core.contract import Shared
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import load
 from tsforecast.data.tables.hindsight import load_before_origins
 from tsforecast.data.tables.shapes import is_dask
 from tsforecast.evaluation.bounds import Bound
-from tsforecast.evaluation.losses import is_intermittent
 from tsforecast.evaluation.origins import backtest_folds, choose_origins, held_steps
-from tsforecast.evaluation.outcome import Outcome
 from tsforecast.evaluation.outputs import Outputs, Point, Shares
-from tsforecast.evaluation.rolling import roll
-from tsforecast.features.seasons import confirmed_periods, scaling_period
-from tsforecast.models.names import as_model, as_models, unused_label
+from tsforecast.models.names import as_model, as_models
 from tsforecast.support.limits import MAX_HORIZON, whole_number
 from tsforecast.support.notes import gathering, quietly
 from tsforecast.support.progress import working
 lazy from tsforecast.api.partitioned import DaskBacktest, Partitions
-lazy from tsforecast.evaluation.hierarchical import SummedFolds
 
 DEFAULT_MODELS = ("auto", "linear", "knn", "tree", "mlp")
 
@@ -70,7 +65,7 @@ def backtest(
         horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
     gap = whole_number("gap", gap, 0, MAX_HORIZON)
     outputs, labelled = Outputs.of(levels, quantiles, floor, ceiling, point, hierarchy), as_models(models)
-    with gathering() as notes, working("Backtesting", len(labelled) + 1, progress) as advance:
+    with gathering() as notes, working("Backtesting", show=progress):
         source = None
         if is_dask(data):  # backtest a sample here; the partitions then take over what its fits decided
             outputs, source = outputs.for_dask(), Partitions(data, options)
@@ -86,30 +81,9 @@ def backtest(
         refit = "once" if holdout and refit is None else refit
         folds = backtest_folds(dataset.panel, horizon, ticks, refit, gap, history)
         folds = source.widened(folds, ticks, refit) if source else folds
-        summed = SummedFolds(dataset, folds, outputs) if outputs.hierarchy else None
-        before = folds.first_training
-        before = replace(before, seasons=confirmed_periods(before))
-        period, squared = scaling_period(before), is_intermittent(before)
-        baseline = hardest_baseline(before, gap + horizon, period, squared) if baseline is None else as_model(baseline)
-        baseline_label = _enter(baseline, labelled)
-        forecasts, fits = {}, {}
-        shared: Shared = {label: {} if source else None for label in labelled}
-        for label, model in labelled.items():
-            step_done = partial(advance, f"Backtesting {label}")
-            step_done(0)
-            run = summed.roll(model, step_done) if summed else roll(model, folds, outputs, step_done, shared[label])
-            forecasts[label], fits[label] = run
-        dataset, folds = (summed.dataset, summed.folds) if summed else (dataset, folds)
-        outcome = Outcome(dataset, folds, forecasts, baseline_label, outputs, period, squared)
+        baseline_label = None if baseline is None else entered(as_model(baseline), labelled)
+        entries = read_external(labelled, data, dataset, baseline_label)
+        shared: Shared = {}
+        outcome, fits = compare(dataset, folds, entries, baseline_label, outputs, shared if source else None)
     result = Backtest(outcome, fits, notes)
-    return DaskBacktest.of(source, result, labelled, shared) if source else result
-
-
-def _enter(baseline: Any, labelled: dict[str, Any]) -> str:
-    """The baseline's label, adding it to the models unless it is one of them."""
-    for label, model in labelled.items():
-        if type(model) is type(baseline) and repr(model) == repr(baseline):
-            return label
-    label = unused_label(baseline.name, labelled)
-    labelled[label] = baseline
-    return label
+    return DaskBacktest.of(source, result, entries, shared) if source else result

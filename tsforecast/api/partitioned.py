@@ -96,6 +96,12 @@ class DaskBacktest(Backtest):
     def forecast(self, model: str | None = None, *, future: Any = None, refit: bool = True) -> Forecast:
         raise ValueError(f"For Dask data, call tsf.forecast again with the model {self._label(model)!r}.")
 
+    def best_by_series(self) -> Any:
+        raise ValueError("For Dask data, compare the models with scores(by='series').")
+
+    def alerts(self, model: str | None = None) -> pd.DataFrame:
+        raise ValueError("Alerts need the data in memory. Call .compute() on it first, or use bt.sample.alerts().")
+
     def plot(self, kind: str = "forecasts", **choices: Any) -> Any:
         drawn = self.sample.plot(kind, **choices)
         if self.scope:

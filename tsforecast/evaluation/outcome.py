@@ -120,8 +120,9 @@ def score(
     scores["direction"] = _mean(directions(rows, actual, forecast), by)
     for level in levels:
         bounds = columns[f"lower_{level:g}"], columns[f"upper_{level:g}"]
-        scores[f"coverage_{level:g}"] = metrics.coverage(actual, *bounds, by)
-        scores[f"interval_score_{level:g}"] = metrics.interval_score(actual, *bounds, level, by)
+        bounded = np.where(np.isnan(bounds[0] + bounds[1]), np.nan, actual)  # those made elsewhere may lack bounds
+        scores[f"coverage_{level:g}"] = metrics.coverage(bounded, *bounds, by)
+        scores[f"interval_score_{level:g}"] = metrics.interval_score(bounded, *bounds, level, by)
     return scores
 
 

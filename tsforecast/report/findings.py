@@ -31,7 +31,9 @@ class Findings:
 
     @property
     def levels(self) -> tuple[float, ...]:
-        return () if self.rows.classes else self.outcome.outputs.levels
+        """Those for which the winner has bounds. Forecasts that were made elsewhere may have none."""
+        columns, levels = self.outcome.forecasts[self.winner], () if self.rows.classes else self.outcome.outputs.levels
+        return tuple(level for level in levels if not np.isnan(columns[f"lower_{level:g}"]).all())
 
     @property
     def steps(self) -> Ints:

@@ -13,6 +13,25 @@ WORDINGS: frozendict[str, Any] = frozendict(
     mape_undefined="MAPE is NaN, as some actual values are zero. WAPE and MASE still apply.",
     mase_undefined="MASE is undefined for {series} where its history is constant or too short to scale by.",
     fit_used="The model {how}.",
+    # Forecasts that were made elsewhere
+    forecasts_without_series="Left out the forecasts of {series}, which the data lacks.",
+    forecasts_off_the_axis="Left out {values} for times that are no step of the data, the first at {first}.",
+    forecasts_with_hindsight="Left out {values} for a time at or before the origin, when the value was already known.",
+    forecasts_not_due="Left out {values} whose time has not come yet.",
+    forecasts_undated=(
+        "The forecasts of {model} do not say when they were made, so they are taken as known at every origin.",
+        "An origin column settles it.",
+    ),
+    forecasts_in_one_go=(
+        "The forecasts do not say when they were made, so each series' are taken as made at once, before the first.",
+        "Add an origin column, or pass horizon= if they were made every so many steps.",
+    ),
+    values_not_forecast="No model is scored on {values} of {series} that an external forecast lacks.",
+    external_incomplete="The external forecasts lack some steps of {series}.",
+    alerts=(
+        "The recent errors of {model} are biased, or outside their bands, by more than chance allows for {series}.",
+        "alerts() has the details.",
+    ),
     # Dask
     sampled="Seasons, pooled models, weights, intervals, the baseline, outlier checks and plots come from {scope}.",
     # Diagnoses
