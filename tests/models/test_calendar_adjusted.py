@@ -4,6 +4,7 @@ import holidays
 import numpy as np
 import pandas as pd
 import pytest
+from conformance import Conformance
 from dateutil.easter import easter
 
 import tsforecast as tsf
@@ -126,3 +127,34 @@ def test_a_young_series_with_no_season_keeps_none():
     season = pd.Series(100 + 40 * np.sin(np.arange(48) * np.pi / 6), times)
     data = stacked({i: noisy(season, seed=i) for i in range(5)} | {5: noisy(season * 0 + 70)[-14:]})
     np.testing.assert_allclose(ahead(data, 12, id="id").to_frame().query("id == 5").forecast, 70, rtol=0.03)
+
+
+class TestBothAdjustments(Conformance):
+    model = tsf.CalendarAdjusted(tsf.CovariateAdjusted("drift"))
+
+
+@pytest.mark.parametrize("refit", ["once", "always"])
+def test_a_fold_with_every_kind_of_effect_equals_a_forecast_from_the_data_up_to_it(refit):
+    times, random = pd.date_range("2023-03-01", "2024-01-10"), np.random.default_rng(0)
+    fairs, is_open = times[::37], random.random(len(times)) > 0.1
+    true = 100 * is_open * (1 + times.isin(fairs) - 0.5 * around(times, holidays.US(years=2023), [0]))
+    table = pd.DataFrame({"time": times, "open": is_open, "price": random.normal(size=len(times))})
+    data = pd.concat(
+        table.assign(id=i, y=noisy(true, seed=i) * (1 + table.price / 10))[age:] for i, age in enumerate([0, 3, 296])
+    )
+    model = tsf.CalendarAdjusted(tsf.CovariateAdjusted("mean"))
+    options = {
+        "id": "id",
+        "target": "y",
+        "known": ["open", "price"],
+        "calendar": "US",
+        "events": {"fair": (fairs, 1, 1)},
+    }
+    origins = [times[-14], times[-9]]
+    folds = tsf.backtest(
+        data, 2, models={"it": model}, baseline="naive", origins=origins, refit=refit, **options
+    ).to_frame()
+    fitted = model.fit(data[data.time <= origins[refit == "always"]], 2, **options)
+    expected = fitted.predict(data=data[data.time <= origins[1]], future=data).to_frame()
+    fold = folds[(folds.model == "it") & (folds.origin == origins[1])]
+    np.testing.assert_allclose(fold[expected.columns[2:]], expected.iloc[:, 2:], rtol=1e-5)

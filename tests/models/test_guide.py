@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
+import tsforecast as tsf
 from tsforecast.data.tables.dataset import load
 from tsforecast.models.pretrained.guide import Guide, trees
 from tsforecast.support.notes import gathering
@@ -102,3 +103,22 @@ def test_the_first_split_is_that_of_a_regression_tree(monkeypatch):
     stump = DecisionTreeRegressor(max_depth=1).fit(table.T, target).tree_
     assert (fitted.features[0, 0], fitted.thresholds[0, 0]) == (stump.feature[0], stump.threshold[0])
     np.testing.assert_allclose(fitted.predict(table), target, atol=0.1)
+
+
+def test_a_rare_flag_keeps_its_whole_effect():
+    data = shop().assign(launch=lambda d: np.isin(d.index, [40, 150, 291, 396]))
+    data[["true", "y"]] += 400 * data.launch.to_numpy()[:, None]
+    assert future_error(data, history(data, ["price", "launch"])) < 0.015
+
+
+def test_a_trend_is_left_to_the_inner_model():
+    random, months = np.random.default_rng(0), np.arange(60)
+    price = np.exp(random.normal(0, 0.1, 60))
+    true = 1000 * np.exp(0.01 * months + 0.2 * np.sin(months * np.pi / 6)) / price**2
+    data = pd.DataFrame({"time": pd.date_range("2020", periods=60, freq="MS"), "price": price})
+    history = data.assign(y=true * random.normal(1, 0.01, 60))[:48]
+    result = tsf.forecast(history, 12, model=tsf.CovariateAdjusted("drift"), target="y", known="price", future=data)
+    frame = result.to_frame()
+    np.testing.assert_allclose(frame.forecast, true[48:], rtol=0.05)
+    assert (frame.lower_95 < frame.forecast).all()
+    assert (frame.upper_95 < 1.3 * frame.forecast).all()

@@ -103,8 +103,9 @@ def _future_cells(dataset: Dataset, future: Any) -> tuple[Ints, Floats]:
     if panel.labels is not None and columns.ids[0] in frame:
         rows, series = np.arange(len(frame)), panel.labels.get_indexer(labels_of(frame[columns.ids]))
     else:  # each row is for every series
-        first = panel.axis.times(panel.origin, panel.series).min()
-        coming = np.flatnonzero(panel.axis.encoding.stamps(times) > panel.axis.encoding.stamps(pd.Index([first])))
+        ticks = panel.axis.locate(times, np.zeros(len(times), np.int64))[0]
+        last_ticks = panel.first_tick + np.diff(panel.bounds)
+        coming = np.flatnonzero((ticks >= panel.origin.min()) & (ticks <= last_ticks[panel.series].max()))
         rows, series = np.tile(coming, len(panel)), np.repeat(panel.series, len(coming))
     if not len(rows):
         return rows, np.empty((0, 0))

@@ -15,6 +15,8 @@ from tsforecast.time.events import distinct_ticks
 FOLDS = 4
 _PLAIN_SPAN = 4  # steps that stand in for a cycle where the only season is the year
 _LEVEL_SPANS, _SHORTEST_LEVEL_SPAN = 8, 7  # the level is a mean over eight cycles on either side, each a week or more
+_SLOW_LEVEL_STEPS = 12  # or over this many weeks, months or quarters, whose levels move more from step to step
+_FEW_STEPS = 3
 _USUAL_SPANS = 7  # a covariate is unusual against the mean of this many cycles before
 _HARMONICS, _LONG_HARMONICS = 12, 3  # every hour of a day, and every day of a week
 _MOST_WINDOWED = 20  # with more covariates, as from categories, each gives only its own value
@@ -49,6 +51,8 @@ class Design:
         is its typical root mean square in a series, and `deviation` its typical standard deviation over that.
     cycles: the periods that the regression follows with waves. `periods` are all that the history has been through.
     block: the steps in a row that fall in one fold.
+    is_slow: whether steps are longer than a day, or have no cycle.
+    lookahead: the most steps after a step that its columns read. A forecast knows no more than its horizon.
     """
 
     known: Ints
@@ -59,9 +63,11 @@ class Design:
     cycles: tuple[float, ...]
     periods: tuple[float, ...]
     block: int
+    is_slow: bool
+    lookahead: int
 
     @classmethod
-    def of(cls, rows: Panel, steps: int) -> Design | None:
+    def of(cls, rows: Panel, steps: int, horizon: int) -> Design | None:
         """None if no known covariate varies in the rows' last `steps`."""
         values = np.array([cell_block(column, rows, steps, 0) for column in rows.known.values])
         values = Range.of(values).tamed(values)
@@ -71,14 +77,16 @@ class Design:
         if not len(known):
             return None
         is_flag = np.array([np.isin(column[~np.isnan(column)], (0, 1)).all() for column in values[known]])
-        typical = [np.array([np.median(part[i, varies[i]]) for i in known]) for part in (size, deviation)]
-        static = [i for i, column in enumerate(rows.static.values) if len(np.unique(column[rows.series])) > 1]
+        size, deviation = (np.array([np.median(part[i, varies[i]]) for i in known]) for part in (size, deviation))
+        static = np.flatnonzero([len(np.unique(column[rows.series])) > 1 for column in rows.static.values])
         # In days or weeks, a year is too long for the level to pass over, so the level holds that season.
         short = [period for period in rows.periods if rows.axis.cycles.get(period) != "year" or period <= 12]
         cycles = tuple(period for period in short if 2 * period <= steps)
         periods = tuple(period for period in rows.periods if 1.1 * period <= steps)
         block = max(min(round(cycles[0]) if cycles else _PLAIN_SPAN, steps // (2 * FOLDS)), 1)
-        return cls(known, is_flag, typical[0], typical[1], np.array(static, np.int64), cycles, periods, block)
+        is_slow = rows.axis.rule.days > 1 or not cycles
+        lookahead = min(max(round(cycles[0]) // 2 if cycles else 0, _FEW_STEPS), horizon)
+        return cls(known, is_flag, size, deviation, static, cycles, periods, block, is_slow, lookahead)
 
     @property
     def span(self) -> int:
@@ -87,17 +95,20 @@ class Design:
     @property
     def level_reach(self) -> int:
         """The steps on either side of which the level is the mean."""
-        return _LEVEL_SPANS * max(self.span, _SHORTEST_LEVEL_SPAN) if self.cycles else 13  # a quarter, in weeks
+        return _SLOW_LEVEL_STEPS if self.is_slow else _LEVEL_SPANS * max(self.span, _SHORTEST_LEVEL_SPAN)
 
     @property
     def lookback(self) -> int:
         """How many steps before a step its columns read."""
         return _USUAL_SPANS * self.span + 1
 
-    @property
-    def lookahead(self) -> int:
-        """How many steps after a step its columns read."""
-        return max(self.span // 2, 3) + 1
+    def level(self, values: Floats) -> Floats:
+        """Of each of (rows, steps): a straight line, and the local mean of the departures from it."""
+        time = np.where(np.isnan(values), np.nan, np.arange(values.shape[-1]))
+        middle = row_mean(time)[:, None]
+        slope = ratio(row_mean((time - middle) * values), row_mean((time - middle) ** 2), 0.0)
+        line = slope[:, None] * (np.arange(values.shape[-1]) - middle)
+        return line + MovingMean(values - line).between(-self.level_reach, self.level_reach)
 
     def units(self, rows: Panel, steps: int) -> Units:
         """A covariate is scaled by its size and not by how much it varied, so that effects can be shared."""
@@ -141,20 +152,22 @@ class Design:
         moving, own = MovingMean(values), zero_filled(values)
 
         def mean(first: int, last: int) -> Floats:
-            means = moving.between(first, last)
+            means = moving.between(first, min(last, self.lookahead))
             return np.where(np.isnan(means), own, means)
 
         is_fine = self.span > 12  # steps within a day
-        few = max(self.span // 6, 3)
+        few = max(self.span // 6, _FEW_STEPS)
         around = mean(-(self.span // 2), self.span // 2)
         windows = [mean(-1, -1), mean(1, 1)]
         if is_flag:
-            return windows + ([around] if is_fine else []), []
-        windows += [around, mean(-few, -1), np.abs(own)]
+            return [*windows, around if is_fine else mean(-3, -2)], []
+        windows += [around, np.abs(own)]
         departures = [own - mean(-_USUAL_SPANS * self.span, 0)]
         if is_fine:
-            windows += [mean(1, few), mean(-self.span, -1)]
+            windows += [mean(-few, -1), mean(1, few), mean(-self.span, -1)]
             departures.append(own - around)
+        else:
+            windows += [mean(-2, -2), mean(-3, -3), mean(-7, -4)]
         return windows, departures
 
     def _calendar(self, rows: Panel, ticks: Ints) -> tuple[list[np.ndarray], list[np.ndarray]]:

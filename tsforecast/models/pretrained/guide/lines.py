@@ -4,15 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsforecast.features.blocks import MovingMean, zero_filled
+from tsforecast.features.blocks import zero_filled
 from tsforecast.models.pretrained.guide.design import FOLDS, Columns, Design
 from tsforecast.support.arrays import Bools, Floats
 
 # Penalties are in observations of a standardised column, and cross-validation chooses among them.
-_POOLED_PENALTIES = (0.1, 3.0, 30.0, 300.0)
+_POOLED_PENALTIES = (0.1, 3.0, 30.0, 300.0, 1e9)
 _OWN_PENALTIES = (3.0, 30.0, 300.0, 1e9)
-_DIRECT_SHARE = 0.1  # of the pooled penalty: a covariate is likelier to act at its own step than through a window
-_WAVE_PENALTY = 1.0
+_DIRECT_SHARE = 0.1  # of the pooled penalty, on seasons and on a covariate at its own step, the likeliest effects
+_WAVE_PENALTY = 2.0  # a series soon shows its own season
+MOST_SPREADS = 5  # a larger departure from the level is an outlier, unless the covariates explain it
+_WINSORISING_PASSES, _EXPECTED_GROWTH = 2, 3  # which lets through an effect of 60 spreads
 
 
 class Sums(NamedTuple):
@@ -30,12 +32,12 @@ class Sums(NamedTuple):
 
 
 class Table:
-    """The columns less their local means, so that slopes are learnt from what changes faster than the level."""
+    """The columns less their levels, so that slopes are learnt from what changes faster than the level."""
 
     def __init__(self, design: Design, columns: Columns, used: Bools) -> None:
         covariates = np.where(used, columns.covariates, np.nan)
         for column in covariates:
-            column -= MovingMean(column).between(-design.level_reach, design.level_reach)
+            column -= design.level(column)
         self.values = np.concatenate([zero_filled(covariates), columns.waves * used]).swapaxes(0, 1)
         self.in_fold = columns.folds == np.arange(FOLDS)[:, None, None]
         parts = (self.values * chosen[:, None] for chosen in self.in_fold)
@@ -43,9 +45,21 @@ class Table:
         self.n_direct, self.n_covariates = len(design.known), len(covariates)
 
     def sums(self, target: Floats) -> Sums:
-        """`target` is (rows, steps), less its local mean."""
+        """`target` is (rows, steps), less its level."""
         parts = (zero_filled(target) * self.in_fold).astype(np.float32)
         return Sums(self.gram, np.matvec(self.values, parts).astype(np.float64))
+
+    def winsorised(self, target: Floats) -> Floats:
+        """The target with its outliers clipped. A value may be the larger, the more the other folds expect of it."""
+        clipped = target.clip(-MOST_SPREADS, MOST_SPREADS)
+        for _ in range(_WINSORISING_PASSES if (np.abs(target) > MOST_SPREADS).any() else 0):
+            slopes = self.own_slopes(
+                self.sums(clipped), np.zeros(self.values.shape[1]), _OWN_PENALTIES[0] * _DIRECT_SHARE
+            )
+            expected = (np.vecmat(slopes.astype(np.float32), self.values) * self.in_fold).sum(axis=0)
+            limit = MOST_SPREADS + _EXPECTED_GROWTH * np.abs(expected)
+            clipped = target.clip(-limit, limit)
+        return clipped
 
     def pooled_slopes(self, sums: Sums) -> Floats:
         """(folds, 1, columns), under the penalty with the least cross-validated error."""
@@ -66,6 +80,7 @@ class Table:
         penalties = np.full(self.values.shape[1], _WAVE_PENALTY)
         penalties[: self.n_covariates] = size
         penalties[: self.n_direct] *= direct_share
+        penalties[self.n_covariates :] *= direct_share
         return np.diag(penalties)
 
 

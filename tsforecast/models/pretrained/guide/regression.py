@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from tsforecast.core.panel import Panel
-from tsforecast.features.blocks import MovingMean, Range, row_mean
+from tsforecast.features.blocks import Range, row_mean, zero_filled
 from tsforecast.models.pretrained.guide.design import FOLDS, Columns, Design, Units
-from tsforecast.models.pretrained.guide.lines import Table, predict_lines
+from tsforecast.models.pretrained.guide.lines import MOST_SPREADS, Table, predict_lines
 from tsforecast.models.pretrained.guide.scaling import FORMS, from_form, to_form
 from tsforecast.models.pretrained.guide.trees import FEWEST_ROWS, Trees, bin_columns, boost
 from tsforecast.support.arrays import Floats, ratio, spread
 
 MOST_STEPS = 40_000  # of a series: over a year of quarter hours
 _MOST_SHARED_CELLS, _FEWEST_SHARED_SERIES = 60_000, 8  # the sample from which the shared part is learnt
+_SCATTERED_ZEROS = 0.2  # of the values above zero are followed by a zero in intermittent demand; nights come less often
 _PRIOR_STEPS = 10  # a series' spread starts from the typical one, with the weight of this many steps
-_MOST_SPREADS = 5  # larger departures are clipped, so that a few of them do not set the slopes
 _MOST_TREE_WEIGHT = 1.2  # boosting stops early, so a little more than the trees' own answer is often best
 
 
@@ -28,7 +28,7 @@ class Own(NamedTuple):
     spread: Floats  # the typical departure from the level, in the chosen form
     slopes: Floats  # (folds, series, columns)
 
-    def take(self, series: np.ndarray) -> Own:
+    def take(self, series: np.ndarray | slice) -> Own:
         units = Units(*(part[:, series] for part in self.units))
         return Own(units, self.size[series], self.spread[series], self.slopes[:, series])
 
@@ -51,14 +51,15 @@ class Regression:
     tree_weight: float = 0.0
 
     @classmethod
-    def fit(cls, panel: Panel) -> Regression | None:
+    def fit(cls, panel: Panel, horizon: int) -> Regression | None:
         """None if no known covariate varies."""
         rows = panel.take(spread(len(panel), max(panel.rows_holding(_MOST_SHARED_CELLS), _FEWEST_SHARED_SERIES)))
         steps = min(int(rows.lengths.max()), MOST_STEPS, 2 * _MOST_SHARED_CELLS // len(rows))
-        if (design := Design.of(rows, steps)) is None:
+        if (design := Design.of(rows, steps, horizon)) is None:
             return None
         history = _History(design, rows, steps)
-        best = min((history.fit_lines(form) for form in FORMS), key=history.error)
+        forms = FORMS[:1] if _is_intermittent(history.values) else FORMS  # only the raw form estimates the mean
+        best = min((history.fit_lines(form) for form in forms), key=history.error)
         return history.with_trees(best)
 
     def learn(self, rows: Panel) -> Own:
@@ -94,15 +95,16 @@ class _History:
         self.design, self.units = design, design.units(rows, steps)
         self.columns = design.columns(rows, self.units, steps, 0)
         values = rows.tail(steps)
-        self.used = ~(np.isnan(values) | Range.of(values).wild(values) | self.columns.wild.any(axis=0))
+        self.used = ~(np.isnan(values) | self.columns.wild.any(axis=0))
         self.values = np.where(self.used, values, np.nan)
-        size = row_mean(np.abs(self.values))
+        self.is_wild = Range.of(values).wild(values)  # they may be true effects, but they set no level and no scale
+        size = self._mean_size(self.values)
         self.size = np.where(size > 0, size, 1.0)
         self.table = Table(design, self.columns, self.used)
 
     def fit_lines(self, form: str) -> Regression:
         departures = self._departures(form)
-        spreads = row_mean(np.abs(departures))
+        spreads = self._mean_size(departures)
         typical = float(np.median(spreads[spreads > 0])) if spreads.any() else 1.0
         sums = self.table.sums(self._standardised(departures, typical)[0])
         pooled = self.table.pooled_slopes(sums)
@@ -127,7 +129,7 @@ class _History:
         if len(folds) - np.bincount(folds, minlength=FOLDS).max() < FEWEST_ROWS:
             return model
         target, linear = model.transformed(self.values, own), model.effects(self.columns, own, 0)
-        target = (target - self._level(target - linear))[used]
+        target = zero_filled(target - self._level(target - linear))[used]
         lines, seasons = predict_lines(self.columns, own.slopes)
         table = _shared_table(self.columns, own, used)
         shared_thresholds, shared_bins = bin_columns(table)
@@ -138,12 +140,15 @@ class _History:
             bins = np.vstack([shared_bins, bins]).compress(seen, axis=1)
             forest.append(boost(np.vstack([shared_thresholds, thresholds]), bins, (target - estimates[0])[seen], fold))
             corrections[~seen] = forest[-1].predict(np.vstack([part.compress(~seen, 1) for part in (table, estimates)]))
-        residuals = (target - linear[used]).clip(-_MOST_SPREADS, _MOST_SPREADS)
+        residuals = (target - linear[used]).clip(-MOST_SPREADS, MOST_SPREADS)
         weight = float(ratio(corrections @ residuals, corrections @ corrections, 0.0))
         return replace(model, trees=tuple(forest), tree_weight=min(weight, _MOST_TREE_WEIGHT)) if weight > 0 else model
 
     def _level(self, values: Floats) -> Floats:
-        return MovingMean(values).between(-self.design.level_reach, self.design.level_reach)
+        return self.design.level(np.where(self.is_wild, np.nan, values))
+
+    def _mean_size(self, values: Floats) -> Floats:
+        return row_mean(np.where(self.is_wild, np.nan, np.abs(values)))
 
     def _departures(self, form: str) -> Floats:
         values = to_form(self.values / self.size[:, None], form)
@@ -152,9 +157,14 @@ class _History:
     def _standardised(self, departures: Floats, typical: float) -> tuple[Floats, Floats]:
         """The departures over each row's spread, and that spread."""
         count = self.used.sum(axis=1)
-        spreads = (count * row_mean(np.abs(departures)) + _PRIOR_STEPS * typical) / (count + _PRIOR_STEPS)
+        spreads = (count * self._mean_size(departures) + _PRIOR_STEPS * typical) / (count + _PRIOR_STEPS)
         spreads *= np.sqrt(np.pi / 2)  # a standard deviation, if they are normal
-        return (departures / spreads[:, None]).clip(-_MOST_SPREADS, _MOST_SPREADS), spreads
+        return self.table.winsorised(departures / spreads[:, None]), spreads
+
+
+def _is_intermittent(values: Floats) -> bool:
+    is_positive = values[:, :-1] > 0
+    return bool((is_positive & (values[:, 1:] == 0)).sum() > _SCATTERED_ZEROS * is_positive.sum())
 
 
 def _shared_table(columns: Columns, own: Own, chosen: np.ndarray) -> np.ndarray:
