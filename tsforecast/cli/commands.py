@@ -45,7 +45,7 @@ def forecast(
     plot: Plot = None,
 ) -> None:
     """Forecast each series, with prediction intervals."""
-    check_destinations(source.file, job.future, output=output, plot=plot)
+    check_destinations(source.file, job.future, job.events, output=output, plot=plot)
     frame, future, arguments = job.read(source)
     with working("Forecasting"):
         result = tsf.forecast(frame, horizon, model=model, future=future, **arguments)
@@ -76,7 +76,9 @@ def backtest(
     plot: Plot = None,
 ) -> None:
     """Score models on the past, and say whether the best beats a naive forecast."""
-    check_destinations(source.file, job.future, output=output, forecasts=forecasts, report=report, plot=plot)
+    check_destinations(
+        source.file, job.future, job.events, output=output, forecasts=forecasts, report=report, plot=plot
+    )
     if horizon is None and holdout is None:
         raise ValueError("Pass horizon= to say how many steps ahead to forecast.")
     if report is None and (job.future or title):

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 import tsforecast as tsf
+from tsforecast.cli.events import events_in
 from tsforecast.cli.output import OPTION_NAMES, tell
 from tsforecast.support.progress import working
 lazy from tsforecast.data.reading.timeline import match_names
@@ -105,13 +106,17 @@ class Source:
             return tsf.read(sys.stdin.buffer if file == "-" else file, **given(**overrides))
 
     def read_future(self, file: str, time: str) -> Any:
+        frame = self.read_other(file, "future")
+        return frame if time in frame else frame.rename(columns={frame.columns[0]: time})
+
+    def read_other(self, file: str, option: str) -> Any:
         """A second file, whose layout is its own but whose dates and numbers are spelled like the first's."""
         try:
             frame = self._table(file, {name: getattr(self, name) for name in ("dayfirst", "date_format", "decimal")})
         except tsf.DataError as error:
-            raise tsf.DataError(f"In future={file!r}: {error}") from None
-        tell(*(f"Note on future={file!r}: {note}" for note in frame.attrs["notes"]))
-        return frame if time in frame else frame.rename(columns={frame.columns[0]: time})
+            raise tsf.DataError(f"In {option}={file!r}: {error}") from None
+        tell(*(f"Note on {option}={file!r}: {note}" for note in frame.attrs["notes"]))
+        return frame
 
 
 @dataclass
@@ -134,6 +139,7 @@ class Forecasting(Timing):
     known: Annotated[Texts, column("COLUMNS", "Covariates known in advance.")] = None
     static: Annotated[Texts, column("COLUMNS", "Covariates constant in each series.")] = None
     future: Annotated[str | None, column("FILE", "The coming values of the --known columns.")] = None
+    events: Annotated[str | None, column("FILE", "Dates and names of special days; also before, after.")] = None
     start: Annotated[str | None, column("shared|own", "Forecast all series for the same times, or not.")] = None
     levels: Annotated[Texts, plain("PERCENTS", "Interval coverages, or none. By default 80,95.")] = None
     quantiles: Annotated[Texts, plain("SHARES", "Add quantiles, such as 0.1,0.5,0.9.")] = None
@@ -151,6 +157,8 @@ class Forecasting(Timing):
         arguments = self.arguments() | shares | bounds | given(point=self.point, start=self.start)
         if self.hierarchy:
             arguments["hierarchy"] = [[] if level in ("all", "(all)") else items([level]) for level in self.hierarchy]
+        if self.events:
+            arguments["events"] = events_in(source.read_other(self.events, "events"), self.events)
         frame, roles = source.read(past=self.past, known=self.known, static=self.static)
         return frame, source.read_future(self.future, roles["time"]) if self.future else None, roles | arguments
 

@@ -43,7 +43,6 @@ WORDINGS: frozendict[str, Any] = frozendict(
     later_outliers_replaced=_outliers("After the fit, replaced"),
     # Covariates
     covariates_filled="Missing values of {columns} take the value before them, where there is one.",
-    calendar_unused="The {calendar} calendar is not used: holidays need dates at a step of a day or less.",
     new_categories=(
         "The future values have categories of {column!r} that the history lacks; they count as none of the known ones."
     ),
