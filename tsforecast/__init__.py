@@ -20,6 +20,7 @@ lazy from tsforecast.models.baselines import Drift, Mean, Naive, SeasonalNaive
 lazy from tsforecast.models.by_series import BySeries
 lazy from tsforecast.models.calendar_adjusted import CalendarAdjusted
 lazy from tsforecast.models.components import Components
+lazy from tsforecast.models.covariate_adjusted import CovariateAdjusted
 lazy from tsforecast.models.ensemble import Ensemble
 lazy from tsforecast.models.ets import ETS
 lazy from tsforecast.models.external import External
@@ -48,6 +49,7 @@ __all__ = [
     "BySeries",
     "CalendarAdjusted",
     "Components",
+    "CovariateAdjusted",
     "DataError",
     "Decomposition",
     "Drift",
