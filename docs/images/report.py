@@ -18,8 +18,10 @@ backtest.forecast().plot().figure.savefig(here / "forecast.png", dpi=130)
 
 with tempfile.TemporaryDirectory() as folder:
     page = backtest.to_html(Path(folder, "report.html"), title="Seattle's daily high, two weeks ahead")
-    flags = ["headless", "hide-scrollbars", "window-size=1000,1216", "force-device-scale-factor=1.5", "no-first-run"]
+    flags = ["headless", "hide-scrollbars", "window-size=1000,1100", "force-device-scale-factor=1.5", "no-first-run"]
     flags += [f"disable-{part}" for part in ("gpu", "quic", "sync", "background-networking", "component-update")]
     flags += [f"user-data-dir={folder}/profile", f"screenshot={here / 'report.png'}"]
-    flags += ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    flags.append("virtual-time-budget=5000")  # for the page's script to draw its chart
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("no-sandbox")
     subprocess.run([chromium, *(f"--{flag}" for flag in flags), page.as_uri()], check=True, capture_output=True)
