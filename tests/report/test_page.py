@@ -237,3 +237,9 @@ def test_test_forecasts_keep_their_dates_when_weekends_open_later(tmp_path):
     pairs = zip(content["labels"], shown["tested"], strict=False)
     tested = {label: value / 10 ** shown["decimals"] for label, value in pairs if value is not None}
     assert tested == dict(zip(frame["time"].astype(str), frame["forecast"], strict=True))
+
+
+def test_days_in_a_time_zone_show_no_midnight(tmp_path):
+    forecast = tsf.forecast(daily(np.arange(30.0)).tz_localize("Europe/Paris"), 2, model="drift")
+    for shown in (repr(forecast), forecast._repr_html_(), words_of(page_of(forecast, tmp_path))):
+        assert "2024-01-31" in shown and "00:00" not in shown

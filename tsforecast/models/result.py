@@ -38,7 +38,7 @@ class Shown:
 
     def __repr__(self) -> str:
         sentences, table = self._digest()
-        table = table.rename(columns=printable)
+        table = _without_midnights(table).rename(columns=printable)
         words = dict.fromkeys(table.select_dtypes(["object", "string", "category"]), printable)
         rows = table.to_string(index=False, max_rows=30, min_rows=10, formatters=words, float_format=_digits)
         return "\n".join([*map(printable, sentences), rows, *(f"Note: {printable(note)}" for note in self.notes)])
@@ -46,6 +46,7 @@ class Shown:
     def _repr_html_(self) -> str:
         """For a notebook, whose MathJax is told to leave dollar signs alone."""
         (heading, *sentences), table = self._digest()
+        table = _without_midnights(table)
         rows = table.to_html(index=False, max_rows=30 if len(table) <= 30 else 10, float_format=_digits, border=0)
         items = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
         lead = f"<p><b>{escape(heading)}</b></p><p>{escape(' '.join(sentences))}</p>"
@@ -209,6 +210,15 @@ class Forecast(Shown):
             what = f"the {self.spans.operation} of {self.dataset.panel.target} over {self.spans.description}"
             return f"Forecast of {what}{many} by {self.model.name}"
         return f"Forecast of {self.dataset.panel.target}{many} by {self.model.name}, {count(horizon, 'step')} ahead"
+
+
+def _without_midnights(table: pd.DataFrame) -> pd.DataFrame:
+    """pandas writes days as plain dates only if they have no time zone."""
+    table = table.copy(deep=False)
+    for name, times in table.select_dtypes("datetimetz").items():
+        if pd.DatetimeIndex(times).is_normalized:
+            table[name] = times.dt.tz_localize(None)
+    return table
 
 
 def _digits(value: float) -> str:
