@@ -155,3 +155,9 @@ LOG = log_between("2024-01-01", "2024-03-01", 1000)
 def test_the_error_says_what_to_pass(data, options, message):
     with pytest.raises(ValueError, match=message):
         tsf.forecast(data, 1, **{"time": "at", "target": "amount"} | options)
+
+
+def test_a_series_of_events_is_decomposed_by_period():
+    amounts = log_between("2024-01-01", "2024-03-01", 20_000).set_index("at").amount
+    parts = tsf.decompose(amounts, freq="D", aggregate="sum").to_frame()
+    pd.testing.assert_series_equal(parts.observed, amounts.resample("D").sum(), check_names=False, check_freq=False)

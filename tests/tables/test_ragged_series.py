@@ -70,6 +70,12 @@ def test_series_that_end_apart_or_have_step_numbers_start_at_their_own_ends():
     assert starts(forecast(stacked(a=line(pd.RangeIndex(9)), b=line(pd.RangeIndex(8))))) == {"a": 9, "b": 8}
 
 
+def test_a_series_that_was_as_long_silent_before_has_not_ended():
+    paused, stopped = noisy(MONTHS[:54]).drop(MONTHS[20:25]), noisy(MONTHS[:54])
+    result = forecast(stacked(a=noisy(MONTHS[:60]), b=noisy(MONTHS[:60]), paused=paused, stopped=stopped))
+    assert list(starts(result)) == ["a", "b", "paused"]
+
+
 def test_one_early_report_does_not_split_the_start():
     data = stacked(early=line(MONTHS[:61]), **{name: line(MONTHS[:60]) for name in "abc"})
     assert set(starts(forecast(data)).values()) == {MONTHS[61]}

@@ -67,6 +67,12 @@ def test_a_late_row_after_a_fit_on_punctual_ones_and_late_future_rows():
     np.testing.assert_allclose(frame.forecast, data.y[42:])
 
 
+def test_a_stamp_half_way_between_two_steps_is_refused():
+    hours = pd.date_range("2024-05-01", periods=48, freq="h")
+    with pytest.raises(tsf.DataError, match="2024-05-01 20:29"):
+        tsf.forecast(line(hours + pd.to_timedelta(29 * (np.arange(48) == 20), "min")), 1, model="naive")
+
+
 @pytest.mark.parametrize("rows", [12, 60, 1000])
 def test_random_times_are_not_snapped(rows):
     for seed in range(20):
@@ -134,6 +140,7 @@ def test_the_next_season_follows_the_last_and_weekdays_stay_in_step(freq):
     panel = tsf.forecast(history, 1, model="naive", levels=()).dataset.panel
     week = {"W": 1, "D": 7, "B": 5}[freq]
     assert np.nanmax(np.abs(panel.values[week:] - panel.values[:-week])) == 0
+    assert panel.periods[-1] == pytest.approx(len(history) / 4, rel=0.02)  # a year is one season's steps
 
 
 def test_a_given_frequency_or_a_few_missing_months_close_none():
