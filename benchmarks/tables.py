@@ -16,6 +16,7 @@ from statsmodels.tsa.seasonal import MSTL
 import tsforecast as tsf
 from benchmarks import data
 from benchmarks.measure import Case, same
+from tsforecast.data.tables.dataset import load
 
 
 def cases(settings):
@@ -30,6 +31,8 @@ def cases(settings):
     yield from smoothing(settings.size(10_000_000), 2)
     yield decomposition(100, "D", (7,), None)
     yield decomposition(settings.size(17_520), "h", (24, 168), 10)
+    yield log(settings.size(10_000_000), 1)
+    yield log(settings.size(10_000_000), 1_000)
     yield window(1, 100, None)
     yield window(settings.size(10_000), 365, 3)
 
@@ -95,6 +98,22 @@ def decomposition(length, freq, periods, speedup):
         lambda: MSTL(series, periods=periods).fit(),
         check,
         speedup,
+    )
+
+
+def log(rows, n_series):
+    rng = np.random.default_rng(0)
+    times = pd.Timestamp("2021") + pd.to_timedelta(rng.integers(0, 3 * 365 * 86_400, rows), "s")
+    table = pd.DataFrame({"time": times, "shop": rng.integers(0, n_series, rows), "amount": rng.random(rows)})
+    ids = ["shop"] if n_series > 1 else []
+    options = {"time": "time", "target": "amount", "id": ids, "freq": "D", "aggregate": "sum"}
+    return Case(
+        f"daily sums of a log, {rows:,} rows, {n_series:,} series",
+        lambda: load(table, options).panel.values,
+        "pandas",
+        lambda: table.groupby([*ids, table["time"].dt.floor("D")])["amount"].sum(),
+        lambda ours, theirs: same(ours[ours > 0], theirs),
+        0.5,
     )
 
 

@@ -65,6 +65,14 @@ class Conformance:
         assert early.any()
         assert_frame_equal(before.loc[early, OUTPUTS], after.loc[early, OUTPUTS], rtol=self.tolerance)
 
+    def test_a_late_series_is_forecast_for_the_shared_times(self):
+        data = monthly_panel()[:-3]
+        shared = self.forecast(data, levels=()).query("unique_id == 's2'")
+        own = tsf.forecast(data, HORIZON + 3, model=self.model, start="own", levels=()).to_frame()[-HORIZON - 3 :]
+        assert shared.ds.tolist() == own.ds[3:].tolist()
+        right, shifted = (np.abs(shared.forecast - part.forecast.to_numpy()).mean() for part in (own[3:], own[:-3]))
+        assert right <= shifted * (1 + self.tolerance)
+
     def test_a_refitted_fold_equals_a_forecast_from_truncated_data(self):
         data = self.gappy_panel()
         folds = self.backtest(data, origins=2, refit="always")

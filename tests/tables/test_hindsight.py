@@ -38,11 +38,12 @@ def test_an_origin_forecasts_as_if_the_data_ended_there(name):
         np.testing.assert_allclose(found.forecast, expected[found.time])
 
 
-def test_rows_at_times_that_were_closed_are_named():
+def test_rows_at_times_that_were_closed_are_named_and_return_in_the_real_forecast():
     data = HISTORIES["weekends open"]
     result = backtest(data)
     (note,) = (note for note in result.notes if note.code == "later_open_times")
     assert note.figures == {"rows": int((IS_LATER & ~IS_WEEKDAY).sum()), "first": "2022-10-29"}
+    assert result.forecast("mean").to_frame().time.tolist() == pd.date_range(DAYS[-1], periods=6)[1:].tolist()
 
 
 def test_default_origins_see_no_later_change_either():

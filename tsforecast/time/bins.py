@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tsforecast.support import limits
-from tsforecast.support.arrays import Ints, spread
+from tsforecast.support.arrays import Ints
 from tsforecast.support.compiled import kernel
 from tsforecast.support.errors import DataError
 from tsforecast.time import aliases
@@ -17,7 +17,7 @@ from tsforecast.time.axis import Encoding, localized, spell
 _DAY = pd.Timedelta(days=1)
 _COMPARED_STRETCHES = 52  # a year of weeks
 _FEWEST_STRETCHES = 4
-_SAMPLED_ROWS = 500_000
+_SAMPLED_ROWS = 200_000
 _LONG_SILENCE = 1.12  # times the usual one at that end of a period; months differ in length by a little less
 _NEGLIGIBLE_SHARE = 0.02  # of a period's rows; a day is 3% of a month
 _BUSY_ROWS, _HOLIDAY_SHARE = 10, 0.1  # a stretch that usually has so many rows is empty only on holidays
@@ -117,8 +117,11 @@ def _stops_short(stamps: Ints, ends: Ints, edges: Ints, day: int) -> bool:
         return False
 
     reach = stretches * shift + silence
+    stamps = stamps[:: max(int(len(stamps) * reach / (latest - earliest)) // _SAMPLED_ROWS, 1)]
     near = stamps[stamps >= edge - reach] if is_closing else stamps[stamps <= edge + reach]
-    distances = np.sort(np.abs(near[spread(len(near), _SAMPLED_ROWS)] - edge))
+    distances = np.sort(np.abs(near - edge))
+    if not len(distances):
+        return False
     other_edges = np.abs(edges[1:] - edges[0])
     other_edges = other_edges[other_edges <= distances[-1]]
     other_silences = distances[np.searchsorted(distances, other_edges)] - other_edges
