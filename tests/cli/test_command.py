@@ -258,3 +258,27 @@ def test_a_hierarchy_has_an_option_for_each_level(run):
     assert_same(run("forecast", "shops.csv", *options, "-m", "mean"), expected.to_frame())
     scores = pd.read_csv(io.StringIO(run("backtest", "shops.csv", *options, "-m", "mean", "--by", "level")))
     assert scores.level.unique().tolist() == ["(all)", "town", "town/shop"]
+
+
+def test_forecasts_made_elsewhere_are_scored_from_a_file_or_a_column(run):
+    run(
+        "backtest",
+        "in.csv",
+        "-t",
+        "Sales, net",
+        "-h",
+        "2",
+        "-m",
+        "drift",
+        "--baseline",
+        "naive",
+        "--forecasts",
+        "past.csv",
+        "-o",
+        "first.csv",
+    )
+    assert_same(run("score", "past.csv", "in.csv", "-t", "Sales, net", "--baseline", "naive"), pd.read_csv("first.csv"))
+    options = ["in.csv", "-t", "Sales, net", "-h", "1"]
+    scored = tsf.score("price", TABLE, target="Sales, net", horizon=1)
+    assert_same(run("score", "price", *options, "--alerts"), scored.alerts())
+    assert "price," in run("backtest", *options, "-m", "mean", "--external", "price")

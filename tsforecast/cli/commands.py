@@ -1,4 +1,4 @@
-"""The five commands. Each reads a file, calls the library and delivers a table."""
+"""The commands. Each reads a file, calls the library and delivers a table."""
 
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -8,14 +8,16 @@ import typer
 import tsforecast as tsf
 from tsforecast.cli import options
 from tsforecast.cli.options import Forecasting, Output, Plot, Source, Texts, Timing, given, items, numbers, plain
-from tsforecast.cli.output import check_destinations, deliver, plot_file, table_file, tell
+from tsforecast.cli.output import check_destinations, deliver, plot_file
 from tsforecast.cli.questions import Questions
+from tsforecast.cli.verdicts import Results, read_external
 from tsforecast.support.progress import working
 lazy from tsforecast.cli.views import overview, plot_average, with_average
 
 _HORIZON = plain("STEPS", "How far ahead to forecast.", "--horizon", "-h")
 _MODELS = "auto, naive, seasonal_naive, drift, mean, sma, ema, ets, theta, arima, components, intermittent, linear, "
 _MODELS += "ridge, polynomial, local, knn, tree, mlp or boosting"
+Baseline = Annotated[str | None, plain("NAME", "The model to beat. By default the hardest simple one.")]
 
 app = typer.Typer(add_completion=False, rich_markup_mode="rich", pretty_exceptions_enable=False)
 folds = options.option("Origins (the times that forecasts are made from)")
@@ -61,44 +63,50 @@ def backtest(
     horizon: Annotated[int | None, _HORIZON] = None,
     job: Forecasting,
     models: Annotated[Texts, plain("NAMES", f"{_MODELS}. By default five.", "--models", "-m")] = None,
-    baseline: Annotated[str | None, plain("NAME", "The model to beat. By default the hardest simple one.")] = None,
+    baseline: Baseline = None,
+    external: Annotated[str | None, plain("COLUMN|FILE", "Forecasts made elsewhere, as the model to beat.")] = None,
     origins: Annotated[Texts, folds("N|TIMES", "How many, or which. By default up to 30.")] = None,
     step: Annotated[int | None, folds("STEPS", "Between origins. By default one horizon.")] = None,
     refit: Annotated[str | None, folds("WHEN", "once, always or every N origins. By default up to 5 fits.")] = None,
     gap: Annotated[int | None, folds("STEPS", "Skipped after each origin.")] = None,
     history: Annotated[int | None, folds("STEPS", "A sliding length of history.")] = None,
     holdout: Annotated[float | None, folds("SHARE", "Test on this final share, such as 0.2.")] = None,
-    by: Annotated[str | None, plain("PART", "step, series, origin, level, month, weekday, hour or a column.")] = None,
-    output: Output = None,
-    forecasts: Annotated[str | None, plain("FILE", "Save every forecast beside its actual value.")] = None,
-    report: Annotated[str | None, plain("FILE", "Save an HTML report.")] = None,
-    title: Annotated[str | None, plain("TEXT", "The report's title.")] = None,
-    plot: Plot = None,
+    results: Results,
 ) -> None:
-    """Score models on the past, and say whether the best beats a naive forecast."""
-    check_destinations(
-        source.file, job.future, job.events, output=output, forecasts=forecasts, report=report, plot=plot
-    )
+    """Score models on the past, and say whether the best beats a simple forecast."""
+    results.check(source.file, job.future, job.events, external)
+    if baseline and external:
+        raise ValueError("Pass either baseline= or external=, not both.")
     if horizon is None and holdout is None:
         raise ValueError("Pass horizon= to say how many steps ahead to forecast.")
-    if report is None and (job.future or title):
-        raise ValueError("future= and title= are for the report. Pass report= too.")
+    if results.report is None and job.future:
+        raise ValueError("future= is for the report. Pass report= too.")
     times, every = items(origins), int(refit) if refit and refit.isdecimal() else refit
     design = given(models=items(models) or None, baseline=baseline, step=step, refit=every, gap=gap, history=history)
     design |= given(origins=int(times[0]) if len(times) == 1 and times[0].isdecimal() else times or None)
     frame, future, arguments = job.read(source)
-    result = tsf.backtest(frame, horizon, holdout=holdout, **design, **arguments)
-    with working("Scoring"):
-        scores, files = result.scores(by), plot_file(plot, result.plot)
-        first = scores.filter(regex="^(mase|mae|rmse|coverage_.*)$")  # What a narrow terminal should still show.
-        scores = scores[[*first, *scores.columns.drop(first.columns)]].reset_index()
-        if forecasts:
-            files[forecasts] = table_file(forecasts, result.to_frame())
-        if report:
-            result.to_html(report, title=title, future=future)
-    deliver(result.verdict(), scores, result.notes, output, files)
-    if report:
-        tell(f"Wrote {report!r}.")
+    if external:
+        design["baseline"] = tsf.External(read_external(source, external, frame))
+    results.deliver(tsf.backtest(frame, horizon, holdout=holdout, **design, **arguments), future)
+
+
+@_command("score past.csv sales.csv -t units --report check.html", "score erp sales.csv -t units -h 1 --alerts")
+def score(
+    past_forecasts: Annotated[str, typer.Argument(metavar="FORECASTS", help="A file of them, or a column of FILE.")],
+    source: Source,
+    *,
+    horizon: Annotated[
+        int | None, plain("STEPS", "With no origin column: the steps in each.", "--horizon", "-h")
+    ] = None,
+    timing: Timing,
+    baseline: Baseline = None,
+    results: Results,
+) -> None:
+    """Compare forecasts that were made earlier, by anyone, with what then happened."""
+    results.check(source.file, past_forecasts)
+    frame, roles = source.read()
+    made = read_external(source, past_forecasts, frame)
+    results.deliver(tsf.score(made, frame, baseline=baseline, horizon=horizon, **roles, **timing.arguments()))
 
 
 @_command("decompose co2.csv --plot parts.png", "decompose load.csv --period 24,168 --seasons --robust")

@@ -30,6 +30,7 @@ class Fit:
     model: Model
     traits: Traits
     horizon: int
+    intervals: bool
     shared: Shared
     shortest: int
     served: Bools
@@ -74,11 +75,7 @@ class Fit:
                 holdout = holdout or replay(model, Folds.inner(panel, horizon))
                 shared["errors"] = ErrorModel(horizon, holdout)
             series_effects = shared["errors"].effects_for(panel)
-        return cls(fitted, traits, horizon, shared, shortest, served, series_effects), holdout
-
-    @property
-    def intervals(self) -> bool:
-        return self.model.intervals_
+        return cls(fitted, traits, horizon, fitted.intervals_, shared, shortest, served, series_effects), holdout
 
     @property
     def depends_on_rows(self) -> bool:
