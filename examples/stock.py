@@ -1,6 +1,6 @@
 """Plot a price with its moving averages, forecast 20 trading days, and see if anything beats the random walk.
 
-python examples/stock.py [FILE [TARGET]]
+python examples/stock.py [FILE [TARGET]] [--below PRICE]
 """
 
 import argparse
@@ -13,6 +13,7 @@ import tsforecast as tsf
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("file", nargs="?", default=Path(__file__).resolve().parents[1] / "data" / "goog.csv")
 parser.add_argument("target", nargs="?", help="the column of prices (default: close, price, or the only one)")
+parser.add_argument("--below", type=float, help="a price to give the chance of (default: 10%% under the last)")
 arguments = parser.parse_args()
 output = Path("output")
 
@@ -33,10 +34,15 @@ elif winners := list(tests.index[tests["beats_baseline"]]):
 else:
     print("Nothing beats the random walk by more than luck.")
 backtest.to_html(output / "stock.html")
-backtest.forecast().plot().figure.savefig(output / "stock-forecast.png")
+forecast = backtest.forecast()
+forecast.plot().figure.savefig(output / "stock-forecast.png")
 
 # Dropping the empty rows of holidays makes each window a number of trading days.
 close = prices.set_index(prices.columns[0])[backtest.target].dropna()
+level = 0.9 * close.iloc[-1] if arguments.below is None else arguments.below
+chance = forecast.probability(below=level)["probability"].iloc[-1]
+print(f"The chance that the price is below {level:,.2f} in 20 trading days is {chance:.0%}.")
+
 figure, ax = pyplot.subplots(figsize=(9, 4), layout="constrained")
 ax.plot(close, color="black", linewidth=0.7, label="price")
 ax.plot(tsf.sma(close, window=38), color="#0072b2", label="38-day SMA")

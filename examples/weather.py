@@ -30,6 +30,10 @@ forecast = backtest.forecast()
 print(forecast, end="\n\n")
 forecast.plot().figure.savefig(output / "weather-forecast.png")
 
+if "temp_min" in weather:  # the chance that any night freezes is that of the fortnight's lowest value
+    frost = tsf.forecast(weather, 14, target="temp_min").minimum().probability(below=0)["probability"].item()
+    print(f"The chance of frost on any day of the fortnight is {frost:.0%}.", end="\n\n")
+
 if "weather" in weather and target != "weather":  # a column of words gets a probability for each of them
     kinds = tsf.backtest(weather, 3, target="weather", models=regressors, step=14)
     print(kinds.verdict(), end="\n\n")

@@ -28,13 +28,13 @@ def run(tmp_path, monkeypatch, capsys):
 
 def test_weather(run):
     printed, files = run("weather.py")
-    assert "a real win" in printed and "named the right weather" in printed
+    assert "a real win" in printed and "named the right weather" in printed and "chance of frost" in printed
     assert files == {"weather.html", "weather-kinds.html", "weather-forecast.png", "weather-backtest.png"}
 
 
 def test_stock(run):
     printed, files = run("stock.py")
-    assert "Nothing beats the random walk" in printed
+    assert "Nothing beats the random walk" in printed and "chance that the price is below" in printed
     assert files == {"stock.html", "stock-forecast.png", "stock-averages.png"}
 
 
@@ -60,5 +60,8 @@ def test_a_file_that_needs_a_target_gets_the_usage(run, capsys, name):
 def test_stores(run):
     printed, files = run("stores.py")
     assert "across 200 series" in printed and "a real win" in printed
-    assert files == {"stores.html", "stores-backtest.png"}
+    assert files == {"stores.html", "stores-backtest.png", "stores-orders.csv"}
+    orders = pd.read_csv("output/stores-orders.csv")
+    assert len(orders) == 200 and (orders.order / orders.forecast).between(1.01, 1.5).all()
+    assert f"(all) (all) {orders.forecast.sum():,.0f}" in " ".join(printed.split())
     assert "Download CSV" in Path("output/stores.html").read_text(encoding="utf-8")

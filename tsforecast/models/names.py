@@ -9,6 +9,7 @@ from sklearn.base import clone
 from tsforecast.core.contract import Model
 from tsforecast.models.regressors.names import NAMES as REGRESSORS
 from tsforecast.support.errors import listing
+from tsforecast.support.names import unused
 
 # Imported on first use: a forecast should not pay for models that it does not run.
 _HOMES = {
@@ -54,9 +55,5 @@ def as_models(models: Any) -> dict[str, Any]:
         return {str(label): as_model(model) for label, model in models.items()}
     labelled: dict[str, Any] = {}
     for model in map(as_model, models if isinstance(models, list | tuple) else [models]):
-        labelled[unused_label(model.name, labelled)] = model
+        labelled[unused(model.name, labelled)] = model
     return labelled
-
-
-def unused_label(name: str, taken: Mapping[str, Any]) -> str:
-    return next(label for label in (name, *(f"{name}_{n + 2}" for n in range(len(taken)))) if label not in taken)
