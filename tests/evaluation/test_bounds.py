@@ -60,3 +60,11 @@ def test_a_later_value_does_not_set_an_earlier_origins_ceiling():
 def test_a_wrong_bound_or_point_is_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         tsf.forecast([1, 2, 3], 1, **options)
+
+
+@pytest.mark.parametrize("verb", [tsf.forecast, tsf.backtest])
+def test_many_quantiles_count_towards_the_size_limit(verb):
+    table = pd.DataFrame(np.ones((30, 2_000)), pd.date_range("2024", periods=30))
+    options = {"horizon": 9_000} if verb is tsf.forecast else {"horizon": 10, "origins": 20, "step": 1}
+    with pytest.raises(ValueError, match=r"past the limit of .* columns"):
+        verb(table, quantiles=np.arange(1, 1_000) / 1_000, **options)

@@ -18,6 +18,7 @@ from tsforecast.evaluation.outcome import Outcome
 from tsforecast.evaluation.outputs import Outputs
 from tsforecast.evaluation.rolling import roll
 from tsforecast.features.seasons import confirmed_periods, scaling_period
+from tsforecast.support.limits import refuse_oversized
 from tsforecast.support.names import unused
 from tsforecast.support.progress import working
 lazy from tsforecast.evaluation.hierarchical import SummedFolds
@@ -37,6 +38,7 @@ def compare(
     baseline: one of the labels, or None for the hardest simple model.
     shared: gets the shared state of every fit, by label and tick.
     """
+    refuse_oversized(len(folds.rows), folds.gap + folds.horizon, len(entries) * (1 + len(outputs.probabilities)))
     forecasts, fits = {}, {}
     if made := {label: entry for label, entry in entries.items() if isinstance(entry, PastForecasts)}:
         if outputs.hierarchy:

@@ -24,7 +24,7 @@ from tsforecast.evaluation.paths import Paths
 from tsforecast.features.outliers import note_outliers
 from tsforecast.models.fitted import Fitted, History, fit_history
 from tsforecast.models.result import Forecast
-from tsforecast.support.limits import MAX_HORIZON, whole_number
+from tsforecast.support.limits import MAX_HORIZON, refuse_oversized, whole_number
 from tsforecast.support.notes import Note, Notes, gathering, quietly
 from tsforecast.support.progress import working
 lazy from tsforecast.evaluation.hierarchical import with_totals
@@ -86,6 +86,7 @@ class Forecaster(Model):
         horizon = fit.horizon if horizon is None else whole_number("horizon", horizon)
         if horizon > fit.horizon:
             raise ValueError(f"The model was fitted for {fit.horizon} steps. Fit it with horizon={horizon} first.")
+        refuse_oversized(len(history.dataset.panel), horizon, 1 + len(outputs.probabilities))
         with gathering() as notes:
             dataset = history.dataset if data is None else history.dataset.continued(data)
             ahead = look_ahead(dataset, history.future if future is None else future, horizon)

@@ -37,7 +37,7 @@ class Fitted:
 
 
 def fit_history(model: Model, history: History, horizon: int, outputs: Outputs) -> Fitted:
-    refuse_oversized(len(history.dataset.panel), horizon)
+    refuse_oversized(len(history.dataset.panel), horizon, 1 + len(outputs.probabilities))
     with gathering() as notes:
         fit = Fit.of(model, history.dataset.panel, horizon, outputs.needs_intervals)
     return Fitted(fit, history, outputs, tuple(notes))

@@ -181,11 +181,12 @@ class Forecast(Shown):
 
     def _frame(self, columns: dict[str, Any], repeats: int = 1) -> pd.DataFrame:
         """A table with `repeats` rows for each cell that is present."""
-        panel, (row, step) = self.dataset.panel, np.nonzero(self._present)
-        ticks = panel.origin[row] + 1 + step
+        panel, present = self.dataset.panel, self._present
+        series = np.repeat(panel.series, present.sum(axis=1))
+        ticks = (panel.origin[:, None] + np.arange(1, present.shape[1] + 1))[present]
         if repeats == 1 and self.spans is None:
-            return self.dataset.frame(panel.series[row], ticks, columns)
-        keys = self.dataset.frame(panel.series[row], ticks, dict.fromkeys(columns, 0))
+            return self.dataset.frame(series, ticks, columns)
+        keys = self.dataset.frame(series, ticks, dict.fromkeys(columns, 0))
         if self.spans is not None:
             keys[self.dataset.columns.time] = self.spans.times
         keys = keys.drop(columns=list(columns)).take(np.repeat(np.arange(len(keys)), repeats))

@@ -6,7 +6,8 @@ MAX_HORIZON = 10_000
 MAX_LAGS = 10_000
 MAX_MAGNITUDE = 1e100  # errors are squared and summed
 MAX_CATEGORIES = 200
-MAX_FORECAST_VALUES = 200_000_000
+MAX_FORECAST_VALUES = 50_000_000  # series times steps; their table takes about 8 GB to make
+MAX_RESULT_NUMBERS = 600_000_000  # those times the bounds, quantiles and models; about 5 GB
 MAX_SAMPLED_VALUES = 100_000_000  # a table of paths takes about 50 bytes a value
 MAX_TABLE_VALUES = 1_000_000_000
 MAX_LOG_CELLS = 100_000_000  # series times periods
@@ -15,11 +16,14 @@ FREE_GRID_STEPS = 100_000
 MAX_GRID_STEPS_PER_ROW = 20
 
 
-def refuse_oversized(rows: int, horizon: int) -> None:
-    if rows * horizon > MAX_FORECAST_VALUES:
+def refuse_oversized(rows: int, horizon: int, columns: int = 1) -> None:
+    """`columns` counts the forecast, its bounds and its quantiles, over all the models of a backtest."""
+    most = min(MAX_FORECAST_VALUES, MAX_RESULT_NUMBERS // columns)
+    if rows * horizon > most:
+        wide = f" with {columns:,} columns" if most < MAX_FORECAST_VALUES else ""
         raise ValueError(
-            f"{rows:,} forecasts of {horizon:,} steps are past the limit of {MAX_FORECAST_VALUES:,} values. "
-            "Use a shorter horizon, fewer origins or fewer series."
+            f"{rows:,} forecasts of {horizon:,} steps are past the limit of {most:,} values{wide}. "
+            "Use a shorter horizon, or fewer series, origins, models or quantiles."
         )
 
 
