@@ -101,10 +101,10 @@ def test_gaps_and_empty_ends_keep_their_rows():
 @pytest.mark.parametrize(("freq", "period", "size"), [("MS", 12, 240), ("MS", 12, 48), ("W", 52.18, 400)])
 def test_robust_leaves_outliers_in_the_residual(freq, period, size):
     y, parts = planted(freq, period, 0, size, 0.3)
-    y.iloc[[5, 30, -1]] += [40, 900, -60]
+    y.iloc[[0, 30, -1]] += [40, 900, -60]
     frame = tsf.decompose(y, robust=True, period=period).to_frame()
     assert_complete(frame)
-    np.testing.assert_allclose(frame.residual.iloc[[5, 30, -1]], [40, 900, -60], atol=2)
+    np.testing.assert_allclose(frame.residual.iloc[[0, 30, -1]], [40, 900, -60], atol=2)
     assert rms(frame.seasonal - parts["seasonal"]) < 0.4
 
 
@@ -192,3 +192,21 @@ def test_the_notes_name_gaps_and_say_nothing_of_forecasts():
     assert "Missing values" in notes
     assert "forecast" not in notes
     assert "earlier values" not in notes
+
+
+@pytest.mark.parametrize("case", [("MS", 12, 240, 900), ("MS", 12, 170, 360), ("QS", 4, 80, 240), ("YS", 0, 60, 200)])
+def test_a_long_cycle_stays_out_of_the_trend(case):
+    y, parts = planted(*case, 0.5)
+    short = 2 * np.sin(2 * np.pi * np.arange(len(y)) * 6 / case[2])
+    result = tsf.decompose(y + short)
+    frame = result.to_frame()
+    assert rms(frame.trend - parts["trend"]) < 0.3
+    assert rms(frame.cycle - parts["cycle"] - short) < 0.4
+    (band,) = [note.figures for note in result.notes if note.code == "cycle_band"]
+    assert band["shortest"] < case[2] < band["longest"]
+
+
+def test_a_log_of_records_is_decomposed_by_period():
+    records = pd.Series(1.0, pd.date_range("2020", "2022-12-31"))
+    frame = tsf.decompose(records, freq="MS", aggregate="sum").to_frame()
+    np.testing.assert_array_equal(frame.observed, frame.index.days_in_month)

@@ -65,3 +65,19 @@ def test_the_note_names_the_series_time_value_and_remedy():
         "Found 1 likely outlier: 99999 at 2021-03-01 in series 's1'. "
         "The data is left as it is; to replace them, use Transformed(model, 'outliers')."
     ]
+
+
+@pytest.mark.parametrize("kind", ["noise", "steep trend", "strong season", "weekly peak"])
+@pytest.mark.parametrize("steps", [1, 3, 8])
+def test_a_fresh_jump_is_named_with_its_age(kind, steps):
+    values = ORDINARY[kind][:3].copy()
+    values[1, -steps:] -= 40
+    (found,) = [note for note in notes(table(values)) if note.code == "latest_break"]
+    assert found.series == [1]
+    assert found.figures["steps"].tolist() == [steps]
+
+
+def test_a_spike_that_has_passed_is_an_outlier_and_no_break():
+    values = NOISE[:1].copy()
+    values[0, -3] += 40
+    assert [note.code for note in notes(table(values))] == ["outliers"]

@@ -7,7 +7,7 @@ from samples import daily, monthly_panel
 
 import tsforecast as tsf
 from tsforecast.features import shape_kernels
-from tsforecast.models import adjustment, theta
+from tsforecast.models import theta
 from tsforecast.models.ets import recursion
 
 MODELS = ["ets", "theta", "arima", "components"]
@@ -104,5 +104,13 @@ def test_no_kind_of_data_compiles_a_kernel_twice():
     for data in (monthly_panel(), gappy, np.arange(30), np.arange(30, dtype=np.float32)[::-1]):
         for model in ("ets", "theta", "intermittent"):
             tsf.forecast(data, 3, model=model)
-    for module in (shape_kernels, adjustment, theta, recursion):
+    for module in (shape_kernels, theta, recursion):
         assert max(len(getattr(item, "signatures", ())) for item in vars(module).values()) == 1
+
+
+@pytest.mark.parametrize("model", ["ets", "theta"])
+@pytest.mark.parametrize("places", [[40, 85], [84, 85]])
+def test_two_typos_do_not_hide_each_other(model, places):
+    y = 100 + np.tile(PATTERN, 8) + noise(96)
+    y[places] *= 100
+    np.testing.assert_allclose(run(model, y, 12)[0], 100 + PATTERN, atol=3)

@@ -31,8 +31,7 @@ def steadied(values: Floats) -> Floats:
     centred = values - mean
     is_amount = (np.fmin.reduce(values, axis=1) >= 0) & (mean[:, 0] > 0)
     centred[is_amount] = np.log1p(centred[is_amount] / ((1 + _LOG_SHIFT) * mean[is_amount]))
-    centred -= finite_mean(centred, axis=1)[:, None]
-    centred /= np.maximum(np.fmax.reduce(np.abs(centred), axis=1, keepdims=True), 1e-300)  # so that squares are finite
+    centred = _centred(centred)
     deviation = np.sqrt(finite_mean(centred**2, axis=1))[:, None]
     return centred / np.where(deviation > 0, deviation, 1)
 
@@ -126,11 +125,19 @@ def repeating_periods(values: Floats, longest: int) -> list[float]:
 
 
 def detrended(values: Floats) -> Floats:
-    """Each series less its least-squares line."""
+    """Each series less its least-squares parabola, since a line is curved on a logarithmic scale."""
     time = np.where(np.isnan(values), np.nan, np.arange(values.shape[1]))
-    time -= finite_mean(time, axis=1)[:, None]
-    slope = ratio(finite_mean(time * values, axis=1), finite_mean(time**2, axis=1), 0.0)
-    return values - finite_mean(values, axis=1)[:, None] - slope[:, None] * time
+    time = _centred(time)
+    curve = _less_multiple(_centred(time**2), time)
+    return _less_multiple(_less_multiple(_centred(values), time), curve)
+
+
+def _centred(values: Floats) -> Floats:
+    return values - finite_mean(values, axis=1)[:, None]
+
+
+def _less_multiple(values: Floats, term: Floats) -> Floats:
+    return values - term * ratio(finite_mean(term * values, axis=1), finite_mean(term**2, axis=1), 0.0)[:, None]
 
 
 def _mean_autocorrelation(values: Floats) -> Floats:

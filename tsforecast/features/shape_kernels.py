@@ -50,11 +50,12 @@ def centred_trend(
     reach = span // 2
     for run in runs:
         first, stop = bounds[run], bounds[run + 1]
-        seen = first
+        seen = first - 1
         for cell in range(first, stop):
             if not np.isnan(values[cell]):
                 for gap in range(seen + 1, cell):
-                    values[gap] = values[cell] - (values[cell] - values[seen]) * (cell - gap) / (cell - seen)
+                    rise = values[cell] - values[seen] if seen >= first else 0.0
+                    values[gap] = values[cell] - rise * (cell - gap) / (cell - seen)
                 seen = cell
 
         base, total = values[first], 0.0  # summing departures keeps the digits of a high level

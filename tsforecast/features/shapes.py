@@ -16,6 +16,8 @@ FADING = 0.77  # the `memory` for forecasting: seasons drift
 _CURVE_POSITIONS = 365  # a curve needs no finer grid than the days of a year
 _HARMONIC_PENALTY = 2  # times its noise that a harmonic's power must reach, since most harmonics are only noise
 YOUNG_HARMONICS = 3  # up to two cycles cannot tell finer detail from the weather of one year
+# Harmonics finer than a fortnight of a year are judged ten together: a sharp peak raises them all, and noise a few.
+_FIRST_POOLED, _POOLED = 27, 10
 _ROUNDS_WITH_GAPS = 5  # a gap can be bridged only once the season is out of its neighbours
 _LEAST_OVERLAP, _LEAST_OVERLAP_SHARE = 3, 1 / 8  # of the second cycle; the trend's slope is read from these steps
 
@@ -139,8 +141,13 @@ def _positions(panel: Panel, period: float) -> int:
 
 
 def _smoothed(curves: Floats, scatter: Floats, edges: Ints) -> Floats:
-    """Shrink each harmonic by itself."""
-    harmonics, noise = np.fft.rfft(curves), np.add.reduceat(np.abs(np.fft.rfft(scatter)) ** 2, edges[:-1])
+    """Shrink each harmonic by the share of its power that is noise."""
+    harmonics = np.fft.rfft(curves)
     harmonics[np.diff(edges) <= 2, 1 + YOUNG_HARMONICS :] = 0
     power = np.abs(harmonics) ** 2
-    return np.fft.irfft(harmonics * np.maximum(1 - _HARMONIC_PENALTY * ratio(noise, power, 1.0), 0), curves.shape[1])
+    noise = np.add.reduceat(np.abs(np.fft.rfft(scatter)) ** 2, edges[:-1])
+    noise_share = ratio(noise, power, 1.0)
+    if len(groups := np.arange(_FIRST_POOLED, power.shape[1], _POOLED)):
+        pooled = ratio(np.add.reduceat(noise, groups, axis=1), np.add.reduceat(power, groups, axis=1), 1.0)
+        noise_share[:, _FIRST_POOLED:] = np.repeat(pooled, _POOLED, axis=1)[:, : power.shape[1] - _FIRST_POOLED]
+    return np.fft.irfft(harmonics * np.maximum(1 - _HARMONIC_PENALTY * noise_share, 0), curves.shape[1])

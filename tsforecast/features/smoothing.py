@@ -10,22 +10,25 @@ import pandas as pd
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables import rows, values
 from tsforecast.data.tables.columns import DataOptions, refuse_unknown, resolve
+from tsforecast.data.tables.dataset import load
 from tsforecast.data.tables.shapes import as_pandas
 from tsforecast.data.tables.times import is_time_type, looks_like_dates
-from tsforecast.support.arrays import Floats, Ints, run_starts
+from tsforecast.support.arrays import Bools, Floats, Ints, run_starts
 from tsforecast.support.compiled import kernel
 from tsforecast.support.errors import DataError
 from tsforecast.support.limits import whole_number
+from tsforecast.support.notes import quietly
 
 # Smooths each slice values[first[i]:last[i]] with setting[i], and writes the results end to end.
-Smoother = Callable[[Floats, Ints, Ints, Floats, Floats], None]
+type Smoother = Callable[[Floats, Ints, Ints, Floats, Floats], None]
 
 
 def sma(data: Any, window: int, **options: Unpack[DataOptions]) -> Any:
     """The mean of the last `window` rows, NaN until the window is full or while it holds a gap.
 
-    An array gives an array. A Series or long DataFrame gives a Series with the same index, each series smoothed
-    on its own in time order; a wide DataFrame gives a DataFrame.
+    Empty rows at times when the source is closed, such as exchange holidays, are no gaps: they are passed over, and
+    stay empty. An array gives an array. A Series or long DataFrame gives a Series with the same index, each series
+    smoothed on its own in time order; a wide DataFrame gives a DataFrame.
 
     >>> sma([1, 2, 3, 4], window=2).tolist()
     [nan, 1.5, 2.5, 3.5]
@@ -36,7 +39,8 @@ def sma(data: Any, window: int, **options: Unpack[DataOptions]) -> Any:
 def ema(data: Any, alpha: float | None = None, span: float | None = None, **options: Unpack[DataOptions]) -> Any:
     """The exponential moving average, starting at the first value, as pandas' `ewm(adjust=False)`.
 
-    Give `alpha`, the weight of the newest value, or `span`, for alpha = 2 / (span + 1). Shapes are as for `sma`.
+    Give `alpha`, the weight of the newest value, or `span`, for alpha = 2 / (span + 1). Shapes and closed
+    times are as for `sma`.
 
     >>> ema([1, 2, 3, 4], alpha=0.5).tolist()
     [1.0, 1.5, 2.25, 3.125]
@@ -84,6 +88,7 @@ def _smooth(data: Any, options: DataOptions, smoother: Smoother, setting: float)
     data = as_pandas(data)
     wide: list[Any] = []
     order: Ints | slice = slice(None)
+    times = None
     if isinstance(data, pd.Series) and (data.empty or not _has_keys(data.index)):
         refuse_unknown(options)
         column, first = data, np.zeros(1, np.int64)
@@ -91,13 +96,37 @@ def _smooth(data: Any, options: DataOptions, smoother: Smoother, setting: float)
         table, columns = resolve(data, options)
         column, wide = table[columns.target], columns.wide
         order, first = _series_in_order(table, columns.time, columns.ids)
+        times = pd.Index(table[columns.time].array, copy=False)
     flat = values.numbers(column, lambda row: f"row {row}", copy=False)
-    smoothed = _run(smoother, np.ascontiguousarray(flat[order]), first, np.append(first[1:], len(flat)), setting)
+    if times is not None and (is_closed := _closed_rows(times, flat, options)).any():
+        order = np.arange(len(flat))[order]
+        is_kept = ~is_closed[order]
+        order, first = order[is_kept], (np.cumsum(is_kept) - is_kept)[first]
+    ordered = np.ascontiguousarray(flat[order])
+    smoothed = _run(smoother, ordered, first, np.append(first[1:], len(ordered)), setting)
     if not isinstance(order, slice):
-        smoothed[order] = smoothed.copy()
+        smoothed, in_order = np.full(len(flat), np.nan), smoothed
+        smoothed[order] = in_order
     if wide:
         return pd.DataFrame(smoothed.reshape(len(wide), -1).T, data.index, wide)
     return pd.Series(smoothed, data.index, name=data.name if isinstance(data, pd.Series) else column.name, copy=False)
+
+
+def _closed_rows(times: pd.Index, flat: Floats, options: DataOptions) -> Bools:
+    """The empty rows whose times are no steps of the axis that a forecast would use."""
+    is_empty = np.isnan(flat)
+    is_closed = np.zeros(len(flat), bool)
+    if not is_empty.any() or is_empty.all() or pd.api.types.is_numeric_dtype(times):
+        return is_closed
+    try:
+        with quietly():
+            open_times = pd.Series(0.0, times[~is_empty].unique().rename(None))
+            axis = load(open_times, DataOptions(freq=options.get("freq"), calendar=options.get("calendar"))).panel.axis
+    except DataError:  # times with no regular step, which may be smoothed all the same
+        return is_closed
+    if axis.sessions is not None:
+        is_closed[is_empty] = ~axis.locate(times[is_empty], np.zeros(is_empty.sum(), np.int64))[1]
+    return is_closed
 
 
 def _has_keys(index: pd.Index) -> bool:

@@ -6,14 +6,15 @@ import numpy as np
 
 from tsforecast.core.batches import Batch
 from tsforecast.core.panel import Panel
-from tsforecast.features.outliers import Observed, can_have_outliers, most_outliers, outlier_limits, outliers_in
+from tsforecast.features.observed import Observed
+from tsforecast.features.outliers import can_have_outliers, most_outliers, outlier_limits, outliers_in
 from tsforecast.features.shapes import FADING, Shapes
-from tsforecast.support.arrays import Bools, Floats, Ints, ranges
-from tsforecast.support.compiled import kernel
+from tsforecast.support.arrays import Bools, Floats, Ints, ranges, ratio
 from tsforecast.support.notes import note
 
 _WILD = 5  # times the range of the ordinary values; a smaller outlier may be the start of a new level
 _GROWTH_DAMPING = 0.99  # no growth compounds for ever
+_LARGEST_EXPONENT = 700  # more would overflow
 _GROWTH_PARTS = 8  # growth is measured over this part of the history: enough steps to outweigh the noise
 _FEWEST_RISES = 6  # fewer cannot show that growth is steady
 _STEADY = 0.2  # the most that steady growth rates vary, as a share of their mean
@@ -44,7 +45,7 @@ class Adjustment:
         if self.automatic:
             self.usual[batch.series] = _usual_ranges(batch, (*batch.rows.periods, self.span))
             batch, self.has_wild[batch.series] = self._without_wild(batch)
-            _steady_growth(batch.values, batch.bounds, batch.series, self.span, self.growth)
+            self.growth[batch.series] = _steady_growth(batch, self.span)
             batch = self._without_growth(batch)
         if not self.shapes.periods:
             return batch
@@ -99,7 +100,7 @@ class Adjustment:
         growing, values = batch.runs.take(runs), batch.values.copy()
         steps = ranges(growing.origin + 1 - growing.lengths - self.origin[growing.series], growing.lengths)
         rates = np.repeat(self.growth[growing.series], growing.lengths)
-        values[ranges(batch.bounds[runs], growing.lengths)] *= np.exp(np.minimum(-rates * steps, 700))
+        values[ranges(batch.bounds[runs], growing.lengths)] *= np.exp(np.minimum(-rates * steps, _LARGEST_EXPONENT))
         return batch.with_values(values)
 
 
@@ -132,26 +133,30 @@ def _extremes(values: Floats, bounds: Ints) -> tuple[Floats, Floats]:
     return np.fmin.reduceat(values, bounds[:-1]), np.fmax.reduceat(values, bounds[:-1])
 
 
-@kernel(_nrt=False)
-def _steady_growth(values: Floats, bounds: Ints, series: Ints, span: int, growth: Floats) -> None:
-    """Compare how much the rises of each run vary, as shares and as amounts."""
-    for run in range(len(series)):
-        spans = (bounds[run + 1] - bounds[run]) // (_GROWTH_PARTS * span)
-        lag = span * spans if spans else span
-        seen = shares = share_squares = rises = rise_squares = 0.0
-        for cell in range(bounds[run] + lag, bounds[run + 1]):
-            before = values[cell - lag]
-            rise = values[cell] - before
-            if not np.isnan(rise):
-                share = rise / before if before > 0 else np.nan
-                seen += 1
-                shares += share
-                share_squares += share * share
-                rises += rise
-                rise_squares += rise * rise
-        # Both are squared coefficients of variation.
-        by_share = seen * share_squares / (shares * shares) - 1
-        by_amount = seen * rise_squares / (rises * rises) - 1
-        is_steady = by_share < _STEADY * _STEADY and by_amount > _CLEARER * _CLEARER * by_share + 1e-6
-        if is_steady and shares > 0 and seen >= _FEWEST_RISES and seen >= lag:
-            growth[series[run]] = np.log(1 + shares / seen) / lag
+def _steady_growth(batch: Batch, span: int) -> Floats:
+    """Each run's growth in the logarithm, a step, if its rises vary clearly less as shares than as amounts; else 0."""
+    growth, lengths = np.zeros(len(batch.series)), np.diff(batch.bounds)
+    lags = span * np.maximum(lengths // (_GROWTH_PARTS * span), 1)
+    has_fallen = batch.values[batch.bounds[1:] - 1] <= batch.values[batch.bounds[:-1]]
+    runs = np.flatnonzero((batch.low > 0) & ~has_fallen & (lengths > lags))
+    if not len(runs):
+        return growth
+    lags, counts = lags[runs], (lengths - lags)[runs]
+    cells = ranges(batch.bounds[runs], counts)
+    before = batch.values[cells]
+    rises = batch.values[cells + np.repeat(lags, counts)] - before
+    firsts, is_missing = np.cumsum(counts) - counts, np.isnan(rises)
+    seen = counts - np.add.reduceat(is_missing, firsts, dtype=np.int64)
+
+    def mean_and_variation(terms: Floats) -> tuple[Floats, Floats]:
+        """The variation is the squared coefficient of variation."""
+        terms[is_missing] = 0
+        total = np.add.reduceat(terms, firsts)
+        return ratio(total, seen), ratio(seen * np.add.reduceat(terms**2, firsts), total**2) - 1
+
+    rate, by_share = mean_and_variation(rises / before)
+    by_amount = mean_and_variation(rises)[1]
+    is_steady = (rate > 0) & (by_share < _STEADY**2) & (by_amount > _CLEARER**2 * by_share + 1e-6)
+    is_steady &= seen >= np.maximum(lags, _FEWEST_RISES)
+    growth[runs[is_steady]] = np.log1p(rate[is_steady]) / lags[is_steady]
+    return growth

@@ -27,7 +27,7 @@ class Components(Forecaster):
     """
 
     def _shortest(self, panel: Panel) -> int:
-        return 3
+        return ETS()._shortest(panel)
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         seasons = without_cycle(panel, confirmed_periods(panel))
@@ -46,5 +46,5 @@ class Components(Forecaster):
         return replace(panel.with_values(values), seasons=None)  # a cycle can pass for a season
 
     def _learnt(self) -> dict[str, Any]:
-        cycle = {"cycle_period": ratio(2 * np.pi, self.waves_.speed), "cycle_amplitude": self.waves_.amplitude}
+        cycle = {"cycle_period": ratio(2 * np.pi, self.waves_.frequency), "cycle_amplitude": self.waves_.amplitude}
         return cycle | self.smoother_.model._learnt()

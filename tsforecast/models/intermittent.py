@@ -15,7 +15,7 @@ from tsforecast.support.errors import listing
 
 _METHODS = ("aggregate", "croston", "tsb")
 _WIDEST_BUCKET = 4  # wider ones are too slow to see demand change
-_ALPHAS = np.linspace(0.03, 0.33, 6)
+_ALPHAS = np.linspace(0.03, 0.33, 6)  # sparse demand is too noisy for a quicker average
 
 
 class Intermittent(Forecaster):
@@ -55,9 +55,11 @@ class Intermittent(Forecaster):
         self.interval_[batch.series] = n / np.maximum(demands, 1)
         alphas = _ALPHAS if self.alpha is None else np.array([self.alpha], float)
         self.shapes_.learn(batch, relative=True)
-        factors, loss = self._factors(batch), np.empty((len(first), len(alphas)))
+        factors = self._factors(batch)
+        loss = np.empty((len(first), len(alphas)))
         for column, alpha in enumerate(alphas):
-            errors = batch.values - factors * np.roll(self._rates(batch, factors, np.full(len(first), alpha)), 1)
+            rates = self._rates(batch, factors, np.full(len(first), alpha))
+            errors = batch.values - factors * np.roll(rates, 1)
             errors[first] = 0
             loss[:, column] = np.add.reduceat(np.nan_to_num(errors) ** 2, first)
         weights = likelihoods(loss, n)

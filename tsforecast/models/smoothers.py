@@ -12,6 +12,12 @@ from tsforecast.models.baselines import Stateless
 from tsforecast.support.arrays import Floats
 from tsforecast.support.limits import whole_number
 
+_WINDOW_WITHOUT_SEASON = 5  # short enough to follow a level, and a working week
+_COARSE_ALPHAS = (1.0, 0.8, 0.6, 0.4, 0.25, 0.12, 0.03)  # the error can have several dips
+_FINE_STEPS = 0.1 / 2 ** np.arange(7)  # from half the coarse spacing down to under 0.002
+_LEAST_ALPHA = 0.001  # at zero the average would never leave the first value
+_CHUNK_CELLS = 2_000_000  # the search makes a row of every origin, which bounds its memory
+
 
 class SMA(Stateless):
     """The mean of the last `window` values: by default one period, or 5 where there is no season."""
@@ -20,7 +26,7 @@ class SMA(Stateless):
         self.window = window
 
     def _shortest(self, panel: Panel) -> int:
-        default = round(next(iter(panel.periods), 5))
+        default = round(next(iter(panel.periods), _WINDOW_WITHOUT_SEASON))
         self.window_ = default if self.window is None else whole_number("window", self.window)
         return self.window_
 
@@ -50,7 +56,7 @@ class EMA(Forecaster):
         learns = self.traits.learns
         self.alpha_ = np.full(panel.n_series, np.nan if learns else smoothing_weight(self.alpha, self.span))
         if learns:
-            for chunk in panel.chunks(panel.rows_holding(2_000_000)):
+            for chunk in panel.chunks(panel.rows_holding(_CHUNK_CELLS)):
                 self.alpha_[chunk.series] = _best_alpha(chunk)
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
@@ -62,7 +68,7 @@ class EMA(Forecaster):
 
 
 def _best_alpha(panel: Panel) -> Floats:
-    """A coarse grid, since the error can have several dips, then halving steps around the best point."""
+    """A coarse grid, then halving steps around the best point."""
     origins = panel.every_origin()
     row, actual = np.searchsorted(panel.series, origins.series), origins.values[origins.stop]
     best, least = np.ones(len(panel)), np.full(len(panel), np.inf)
@@ -73,9 +79,9 @@ def _best_alpha(panel: Panel) -> Floats:
         better = total < least * (1 - 1e-9)
         best[better], least[better] = alpha[better], total[better]
 
-    for alpha in (1.0, 0.8, 0.6, 0.4, 0.25, 0.12, 0.03):
+    for alpha in _COARSE_ALPHAS:
         consider(np.full(len(panel), alpha))
-    for distance in 0.1 / 2 ** np.arange(7):
+    for distance in _FINE_STEPS:
         for candidate in (best - distance, best + distance):
-            consider(candidate.clip(0.001, 1))
+            consider(candidate.clip(_LEAST_ALPHA, 1))
     return best

@@ -14,8 +14,10 @@ from tsforecast.models.base import Forecaster
 from tsforecast.support.arrays import Floats, Ints, ratio
 from tsforecast.support.compiled import kernel
 
-_ALPHAS = np.linspace(0.1, 1, 16)
-_USUAL_DRIFT, _USUAL_WEIGHT = 0.75, 4  # a prior on the share of the slope that goes on, and its weight
+_ALPHAS = np.linspace(0.1, 1, 16)  # below 0.1 the level stays too near the first value
+_PRIOR_DRIFT = 0.75  # the share of the slope that goes on, where the data says little; the classical method has 0.5
+_PRIOR_PENALTY = 4  # in error variances, so the prior's standard deviation is a half
+_FEWEST_VALUES = 3  # a level, a slope and one error
 _WARM_UP = 3  # a slope from fewer values than this is not judged
 
 
@@ -39,28 +41,29 @@ class Theta(Forecaster):
         if self.theta is not None and not (isinstance(self.theta, Real) and self.theta >= 1):
             raise ValueError(f"theta= must be a number of at least 1, not {self.theta!r}.")
         check_weights(alpha=self.alpha)
-        return 3
+        return _FEWEST_VALUES
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         periods = self._once("periods", lambda: model_periods(panel, self.period))
-        self.adjustment_ = Adjustment(
-            panel, periods, self.theta is None and self.alpha is None, max(periods, default=1)
-        )
+        automatic = self.theta is None and self.alpha is None
+        self.adjustment_ = Adjustment(panel, periods, automatic, span=max(periods, default=1))
         self.alpha_, self.drift_ = np.full((2, panel.n_series), np.nan)
         in_batches(panel, self._fit_batch)
         self.adjustment_.describe(self.name, panel)
 
     def _fit_batch(self, batch: Batch) -> None:
         alphas = _ALPHAS if self.alpha is None else np.array([self.alpha], float)
-        squares, cross, pull = _smooth(self.adjustment_.learn(batch), np.tile(alphas, (len(batch.series), 1)))[1]
+        adjusted = self.adjustment_.learn(batch)
+        squares, cross, trend_squares = _smooth(adjusted, np.tile(alphas, (len(batch.series), 1)))[1]
         n = batch.rows.observations
         if self.theta is None:
-            # Least squares, drawn toward the usual share where the data says little.
-            prior = _USUAL_WEIGHT * (squares - cross * ratio(cross, pull, 0.0)) / n[:, None]
-            drift = ratio(cross + prior * _USUAL_DRIFT, pull + prior, _USUAL_DRIFT).clip(0, 1)
+            # Ridge regression of the errors on the trend term, shrunk toward the prior.
+            variance = (squares - cross * ratio(cross, trend_squares, 0.0)) / n[:, None]
+            penalty = _PRIOR_PENALTY * variance
+            drift = ratio(cross + penalty * _PRIOR_DRIFT, trend_squares + penalty, _PRIOR_DRIFT).clip(0, 1)
         else:
             drift = np.full(squares.shape, 1 - 1 / self.theta)
-        loss = np.maximum(squares - 2 * drift * cross + drift**2 * pull, 1e-12 * squares)
+        loss = np.maximum(squares - 2 * drift * cross + drift**2 * trend_squares, 1e-12 * squares)
         weights = likelihoods(loss, n)
         self.alpha_[batch.series] = (weights * alphas).sum(axis=1)
         self.drift_[batch.series] = (weights * drift).sum(axis=1)
@@ -94,8 +97,8 @@ def _filter(
     """Smooth each run with each of its `alphas`, (runs, candidates).
 
     `states`, (3, rows), gets the first candidate's level, the slope, and how many steps the level lags the next
-    value. `sums`, (3, runs, candidates), gets the sums of error², error * trail and trail², where the
-    trail is slope * lag: the loss at any theta follows from them.
+    value. `sums`, (3, runs, candidates), gets the sums of error², error * trend and trend², where the
+    trend term is slope * lag: the loss at any theta follows from them.
     """
     level, lag = np.empty(alphas.shape[1]), np.empty(alphas.shape[1])
     for run in range(len(alphas)):
@@ -110,19 +113,19 @@ def _filter(
                     lag[i] += 1
             else:
                 for i in range(len(level)):
-                    error, trail = value - level[i], slope * lag[i]
+                    error, trend = value - level[i], slope * lag[i]
                     if seen >= _WARM_UP:
                         sums[0, run, i] += error * error
-                        sums[1, run, i] += error * trail
-                        sums[2, run, i] += trail * trail
+                        sums[1, run, i] += error * trend
+                        sums[2, run, i] += trend * trend
                     level[i] += alphas[run, i] * error
                     lag[i] = 1 + (1 - alphas[run, i]) * lag[i]
                 seen += 1
-                late = cell - first - mean_time
-                mean_time += late / seen
+                from_mean = cell - first - mean_time
+                mean_time += from_mean / seen
                 mean_value += (value - mean_value) / seen
-                spread += late * (cell - first - mean_time)
-                covariance += late * (value - mean_value)
+                spread += from_mean * (cell - first - mean_time)
+                covariance += from_mean * (value - mean_value)
                 slope = covariance / spread if seen > 1 else 0.0
             while row < edges[run + 1] and stop[row] == cell + 1:
                 states[0, row], states[1, row], states[2, row] = level[0], slope, lag[0]

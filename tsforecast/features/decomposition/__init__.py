@@ -54,6 +54,8 @@ def decompose(
         parts = [_in_units(part, panel.values[a:b]) for part, a, b in zip(parts, panel.start, panel.stop, strict=True)]
     is_plain = isinstance(data, pd.Series) or np.ndim(data) == 1
     index = data.index if isinstance(data, pd.Series | pd.DataFrame) else dataset.table.index
+    if dataset.log is not None:  # the result has a row a period, not a row a record
+        index = pd.Index(dataset.table[dataset.columns.time]) if is_plain else dataset.table.index
     return Decomposition(dataset, parts, periods, notes, index, keyed=not is_plain)
 
 
@@ -91,7 +93,6 @@ class Decomposition:
 
     def plot(self, series: Any = None) -> Figure:
         """A panel for each part of one series: the one with this id, or the first."""
-
         panel, row = self.dataset.panel, 0
         if series is not None:
             if panel.labels is None or series not in panel.labels.tolist():

@@ -8,12 +8,14 @@ lazy from statsmodels.tsa.seasonal import STL
 
 from tsforecast.core.batches import Batch
 from tsforecast.core.panel import Panel
-from tsforecast.features.outliers import Observed, outlier_limits
+from tsforecast.features.observed import Observed
+from tsforecast.features.outliers import outlier_limits
 from tsforecast.features.seasons import SHORTEST_CYCLE, is_curve, shortest_cycle, without_cycle
 from tsforecast.features.shapes import Shapes, shortest_history
 from tsforecast.support.arrays import Floats
 from tsforecast.time.steps import YEAR_DAYS
 lazy from tsforecast.features.decomposition.cycle import long_cycle, trend_and_cycle
+lazy from tsforecast.features.decomposition.smoother import low_pass
 
 type Band = tuple[float, float] | Literal["auto"] | None
 
@@ -83,7 +85,12 @@ def _split(row: Panel, periods: tuple[float, ...], band: Band) -> Parts:
     if band != "auto":
         return Parts(row.values, *trend_and_cycle(adjusted, band), seasons, band)
     usual = _usual_band(row, periods)
-    slow, widened = long_cycle(adjusted, usual) if usual else (0.0, None)
+    if usual is None:  # too short for a cycle; swings within a season are still no part of the trend
+        trend, cycle = trend_and_cycle(adjusted, None)
+        if periods and is_curve(row, periods[0]):
+            trend = low_pass(trend, SHORTEST_CYCLE * periods[0])
+        return Parts(row.values, trend, cycle, seasons, None)
+    slow, widened = long_cycle(adjusted, usual)
     trend, cycle = trend_and_cycle(adjusted - slow, usual)
     return Parts(row.values, trend, cycle + slow, seasons, widened)
 
@@ -118,14 +125,10 @@ def _fixed_shapes(row: Panel, periods: tuple[float, ...]) -> Shapes:
 def _stl(values: Floats, periods: list[float]) -> Floats:
     """(periods, steps): MSTL with its usual windows, but with each LOESS evaluated at every tenth of its window."""
     seasons = np.zeros((len(periods), len(values)))
-    if not periods:
-        return seasons
-
-    for _ in range(min(len(periods), 2)):
+    for _ in range(min(len(periods), 2)):  # a second round lets each season be found without the others
         for number, period in enumerate(map(int, periods)):
-            jumps = {"trend_jump": period // 6 + 1, "low_pass_jump": period // 10 + 1}
             rest = values - seasons.sum(axis=0) + seasons[number]
-            seasons[number] = (
-                STL(rest, period, seasonal=_STL_WINDOW + _STL_WINDOW_STEP * number, **jumps).fit(inner_iter=2).seasonal
-            )
+            window = _STL_WINDOW + _STL_WINDOW_STEP * number
+            stl = STL(rest, period, seasonal=window, trend_jump=period // 6 + 1, low_pass_jump=period // 10 + 1)
+            seasons[number] = stl.fit(inner_iter=2).seasonal
     return seasons

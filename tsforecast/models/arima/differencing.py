@@ -22,7 +22,7 @@ def kpss(values: Floats) -> float:
             centred[size] = value
             size += 1
             total += value
-    lags = int(3 * np.sqrt(size) / 13)
+    lags = int(3 * np.sqrt(size) / 13)  # the short truncation lag of Hyndman and Khandakar's (2008) procedure
     running = squares = variance = 0.0
     for t in range(size):
         centred[t] -= total / size

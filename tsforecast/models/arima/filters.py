@@ -11,7 +11,7 @@ from tsforecast.support.compiled import kernel
 
 AR, MA, SEASONAL_AR, SEASONAL_MA, CONSTANT, DIFFERENCES, SEASONAL_DIFFERENCES, PERIOD = range(8)
 _DIFFUSE = 1e8  # the prior variance of the starting values that differencing leaves unknown
-_SETTLED = 1e-11
+_SETTLED = 1e-11  # with less uncertainty left in the state, the gain has stopped changing
 
 
 @kernel

@@ -11,10 +11,15 @@ from tsforecast.models.arima.filters import CONSTANT, arma, kalman, whiten_diffe
 from tsforecast.support.arrays import Floats, Ints
 from tsforecast.support.compiled import kernel
 
-_LARGEST_CORRELATION = 0.999
-_MOST_ITERATIONS = 100
-_NUDGE = 1e-5
-_MOST_FORMS = 60
+SEARCH_TOLERANCE = 0.05  # in deviance; far less than the 2 that one more parameter must gain
+_LARGEST_CORRELATION = 0.999  # at 1 the stationary variance is infinite
+_MOST_ITERATIONS = 100  # only a guard against a fit that never settles
+_FINITE_DIFFERENCE = 1e-5  # for the derivatives: well above rounding, and well below any curvature
+_LARGEST_STEP = 1.0  # in the unbounded numbers; a longer one would land where tanh is flat
+_LARGEST_START = 1.5  # for the same reason, a neighbouring form starts no further out
+_FIRST_DAMPING, _LEAST_RAISED_DAMPING, _MOST_DAMPING = 0.02, 0.01, 1e3  # past the last, steps are too small to gain
+_DAMPING_FALL, _DAMPING_RISE = 4, 8  # a failed step costs a pass of the filter, so the damping rises faster
+_MOST_FORMS = 60  # bounds the time of a walk that keeps gaining a little
 # Changes to (p, q, P, Q, constant). The first four are starting forms, the rest are steps from the best so far.
 _STARTS = 4
 _MOVES = np.array(
@@ -106,18 +111,18 @@ def maximise(
     size, steps = form[0] + form[1] + form[2] + form[3], columns.shape[1]
     white, rows = np.empty((len(columns), steps)), np.empty((size + 1, steps))
     trial, step = np.empty(free.shape), np.zeros(size)
-    best, seen, damping = np.inf, 0, 0.02
+    best, seen, damping = np.inf, 0, _FIRST_DAMPING
     for _ in range(_MOST_ITERATIONS):
         k = 0
         for part in range(4):
             for j in range(form[part]):
-                trial[part, j] = free[part, j] + min(max(step[k], -1.0), 1.0)
+                trial[part, j] = free[part, j] + min(max(step[k], -_LARGEST_STEP), _LARGEST_STEP)
                 k += 1
         spare = rows[0] if best == np.inf else np.empty(steps)
         deviance, seen = _deviance(columns, exact, form, trial, terms, slopes, white, spare)
         gain = best - deviance
         if gain > 0:
-            best, damping = deviance, damping / 4
+            best, damping = deviance, damping / _DAMPING_FALL
             for part in range(4):
                 for j in range(form[part]):
                     free[part, j] = trial[part, j]
@@ -129,14 +134,14 @@ def maximise(
             for part in range(4):
                 for j in range(form[part]):
                     k += 1
-                    trial[part, j] += _NUDGE
+                    trial[part, j] += _FINITE_DIFFERENCE
                     _deviance(columns, exact, form, trial, terms, slopes, white, rows[k])
                     trial[part, j] = free[part, j]
                     for t in range(steps):
-                        rows[k, t] = (rows[0, t] - rows[k, t]) / _NUDGE
+                        rows[k, t] = (rows[0, t] - rows[k, t]) / _FINITE_DIFFERENCE
         else:
-            damping = max(damping * 8, 0.01)
-            if damping > 1e3 or best == np.inf or gain > -tolerance / 10:
+            damping = max(damping * _DAMPING_RISE, _LEAST_RAISED_DAMPING)
+            if damping > _MOST_DAMPING or best == np.inf or gain > -tolerance / 10:
                 _deviance(columns, exact, form, free, terms, slopes, white, spare)
                 break
         _least_squares(rows, damping * seen * np.exp(best / seen), step)
@@ -174,9 +179,10 @@ def search(
         if stepping:
             for part in range(4):
                 for j in range(form[part]):
-                    free[tried, part, j] = min(max(free[best, part, j], -1.5), 1.5)
+                    free[tried, part, j] = min(max(free[best, part, j], -_LARGEST_START), _LARGEST_START)
         slopes = constants[tried : tried + form[CONSTANT]]
-        scores[tried] = maximise(columns[: 1 + len(slopes)], exact, form, free[tried], terms[tried], slopes, 0.05)[0]
+        used = columns[: 1 + len(slopes)]
+        scores[tried] = maximise(used, exact, form, free[tried], terms[tried], slopes, SEARCH_TOLERANCE)[0]
         if scores[tried] < scores[best]:
             best, move = tried, min(move, _STARTS)
         tried += 1

@@ -31,10 +31,12 @@ from tsforecast.support.notes import note
 
 _ORDER, _SEASONAL_ORDER = [AR, DIFFERENCES, MA], [SEASONAL_AR, SEASONAL_DIFFERENCES, SEASONAL_MA]
 _TERM_NAMES = ("ar", "ma", "seasonal_ar", "seasonal_ma")
-_LONGEST_LAGGED_PERIOD = 52
-_HARMONICS = 10
-_MOST_TERMS = 50
-_LONGEST_LAG = 1_100
+_LONGEST_LAGGED_PERIOD = 52  # the filter's cost grows with the lag, so longer seasons get Fourier terms
+_HARMONICS = 10  # of a Fourier season: detail down to a tenth of the period
+_HIGHEST_SEARCHED = (3, 2, 3)  # (p, d, q); higher orders seldom win, and cost the most
+_MOST_TERMS = 50  # of a given order; the fit's time grows with their square
+_LONGEST_LAG = 1_100  # three years of days; the filter's memory grows with its square
+_SPARE_VALUES = 3  # beyond the parameters, for the variance and the correction in AICc
 _COST = 20  # of a cell, beside exponential smoothing
 _MOST_FITTED = 50_000  # values of a series, when orders are searched: more would only take longer
 
@@ -79,7 +81,7 @@ class ARIMA(Forecaster):
             return 1
         lost = self.low_[DIFFERENCES] + period * self.low_[SEASONAL_DIFFERENCES]
         slopes = self._once("slopes", lambda: _in_use(panel.without_later_covariates().known.values).sum())
-        return int(lost + self.low_[: CONSTANT + 1].sum() + slopes) + 3
+        return int(lost + self.low_[: CONSTANT + 1].sum() + slopes) + _SPARE_VALUES
 
     def _seasons(self, panel: Panel) -> tuple[int, tuple[float, ...]]:
         """The period of the seasonal lags, or 1, and the periods left to Fourier terms."""
@@ -105,7 +107,10 @@ class ARIMA(Forecaster):
         """The smallest and largest form to consider."""
         bounds = np.zeros((2, PERIOD + 1), np.int64)
         low, high = bounds
-        high[_ORDER], high[_SEASONAL_ORDER], high[CONSTANT], bounds[:, PERIOD] = (3, 2, 3), period > 1, 1, period
+        high[_ORDER] = _HIGHEST_SEARCHED
+        high[_SEASONAL_ORDER] = period > 1
+        high[CONSTANT] = 1
+        bounds[:, PERIOD] = period
         if self.order is not None:
             bounds[:, _ORDER] = _three("order", self.order)
         if self.seasonal_order is not None:

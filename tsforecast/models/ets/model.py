@@ -7,6 +7,7 @@ import numpy as np
 
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.panel import Panel
+from tsforecast.features.observed import Observed
 from tsforecast.features.seasons import Periods, is_curve, model_periods, nominal_period, without_cycle
 from tsforecast.features.shapes import FADING, Shapes, places
 from tsforecast.models.adjustment import Adjustment
@@ -21,6 +22,7 @@ from tsforecast.models.ets.recursion import (
     GAMMA,
     LANES,
     MULTIPLICATIVE,
+    NO_SEASON,
     PHI,
     RHO,
     SEASON,
@@ -28,12 +30,13 @@ from tsforecast.models.ets.recursion import (
     START,
     smooth,
 )
-from tsforecast.support.arrays import Floats, Ints
-from tsforecast.support.compiled import kernel
+from tsforecast.support.arrays import Floats, Ints, ratio
 from tsforecast.support.notes import note
 
-_UNSTABLE, _BARRED = 1e30, 1e40  # deviances
-_MOST_FITTED = 50_000  # values of a series, or ten periods: more would only take longer
+_UNSTABLE, _BARRED = 1e30, 1e40  # deviances that lose to any real one; a barred form loses even to an unstable one
+_EXACT = 1e-9  # of a series' size; added to the loss so that all fits that are exact but for rounding tie
+_FEWEST_VALUES = 3  # a level, a slope and one error
+_MOST_FITTED, _MOST_FITTED_PERIODS = 50_000, 10  # of a series, whichever is longer: more would only take longer
 
 
 class ETS(Forecaster):
@@ -45,7 +48,7 @@ class ETS(Forecaster):
 
     `period` is one or more season lengths, or 1 for none; by default they are found. Up to two whole periods adapt
     (one in a named form). Others, such as a year of days or weeks, are a fixed curve. Missing values are skipped. With
-    no `form`, so is a lone wild value, and steady percentage growth goes on.
+    no `form`, so is a gross outlier, and steady percentage growth goes on.
 
     >>> ETS("ANN", alpha=0.5).fit([1, 2, 3, 4], horizon=1).predict().to_frame()["forecast"].tolist()
     [3.125]
@@ -69,7 +72,7 @@ class ETS(Forecaster):
 
     def _shortest(self, panel: Panel) -> int:
         self.given_ = self._given()
-        return 3
+        return _FEWEST_VALUES
 
     def _given(self) -> dict[int, float]:
         """The settings that the arguments fix."""
@@ -100,10 +103,12 @@ class ETS(Forecaster):
     def _fit(self, panel: Panel, horizon: int) -> None:
         periods = self._once("periods", lambda: self._periods(panel))
         longest = max(periods, default=1)
-        panel = panel.recent(max(_MOST_FITTED, 10 * round(longest)))
+        panel = panel.recent(max(_MOST_FITTED, _MOST_FITTED_PERIODS * round(longest)))
         seasons = without_cycle(panel, periods) if self.period is None else periods
-        self.periods_ = [p for p in seasons if not is_curve(panel, p)][: 1 if self.form else 2]
-        self.adjustment_ = Adjustment(panel, [p for p in periods if p not in self.periods_], not self.form, longest)
+        most_adapting = 1 if self.form else 2
+        self.periods_ = [period for period in seasons if not is_curve(panel, period)][:most_adapting]
+        fixed = [period for period in periods if period not in self.periods_]
+        self.adjustment_ = Adjustment(panel, fixed, automatic=self.form is None, span=longest)
         # Where the seasons that adapt start from.
         self.terms_, self.shares_ = (Shapes(panel, self.periods_, FADING) for _ in range(2))
         self.slope_ = np.zeros(panel.n_series)
@@ -123,7 +128,7 @@ class ETS(Forecaster):
     def _fit_batch(self, batch: Batch) -> None:
         batch = self.adjustment_.learn(batch)
         self.shares_.learn(batch, relative=True)
-        self.slope_[batch.series] = _slopes(self.terms_.learn(batch).values, batch.bounds)
+        self.slope_[batch.series] = _slopes(self.terms_.learn(batch))
         if self.form is None:
             deviance = self._deviance(batch, self.candidates_[None])
             positions = self.periods_[0] if self.periods_ else 0
@@ -131,26 +136,28 @@ class ETS(Forecaster):
             return
         positive, runs = batch.low > 0, np.arange(len(batch.series))
         error = (positive & (self.form[0] == "M")).astype(int)
-        kinds = np.where(positive & (self.form[-1] == "M"), MULTIPLICATIVE, ADDITIVE) * bool(self.periods_)
-        given = self.given_ if self.periods_ else self.given_ | {GAMMA: 0}
+        if self.periods_:
+            kinds, given = np.where(positive & (self.form[-1] == "M"), MULTIPLICATIVE, ADDITIVE), self.given_
+        else:
+            kinds, given = np.full(len(runs), NO_SEASON), self.given_ | {GAMMA: 0}
         self.candidates_[batch.series] = search(given, kinds, lambda some: self._deviance(batch, some)[runs, error])
         self.chosen_[batch.series] = batch.series[:, None]
 
     def _deviance(self, batch: Batch, settings: Floats) -> Floats:
         """(runs, 2, candidates): -2 log likelihood, less a constant, with additive and with multiplicative errors."""
         scores = self._smooth(batch, settings, 0)[1]
-        first, low, power = batch.bounds[:-1], batch.low, 2 if self.form else 1
+        first = batch.bounds[:-1]
+        power = 2 if self.form else 1  # of the errors in the loss: a Gaussian likelihood, or Laplace's
         size = np.fmax.reduceat(np.abs(batch.values), first)
         with np.errstate(all="ignore"):  # zeros and candidates that blow up are dealt with below
             logs = np.nan_to_num(np.log(batch.values / batch.each_cell(size)))
             logs[first] = 0
             scores[:, 0] /= size[:, None] ** power
-            # The small term makes all fits that are exact but for rounding tie.
-            deviance = 2 / power * _errors(batch)[:, None, None] * np.log(scores[:, :2] + 1e-9**power)
+            deviance = 2 / power * _errors(batch)[:, None, None] * np.log(scores[:, :2] + _EXACT**power)
             deviance[:, 1] += 2 * (scores[:, 2] + np.add.reduceat(logs, first)[:, None])
         deviance[~np.isfinite(deviance)] = _UNSTABLE
         multiplies = (settings[:, None, :, SEASON] == MULTIPLICATIVE) | np.array([[False], [True]])
-        np.copyto(deviance, _BARRED, where=(low <= 0)[:, None, None] & multiplies)
+        np.copyto(deviance, _BARRED, where=(batch.low <= 0)[:, None, None] & multiplies)
         return deviance
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
@@ -163,13 +170,16 @@ class ETS(Forecaster):
 
     def _smooth(self, batch: Batch, settings: Floats, horizon: int) -> tuple[Floats, Floats]:
         """The forecasts and scores of (runs or 1, candidates, SETTINGS)."""
-        forecasts, scores = np.zeros((len(batch.rows), horizon)), np.empty((len(batch.series), 3, settings.shape[1]))
+        forecasts = np.zeros((len(batch.rows), horizon))
+        scores = np.empty((len(batch.series), 3, settings.shape[1]))
         by_lane = settings.reshape(len(settings), -1, LANES, SETTINGS).swapaxes(2, 3)
         blocks = np.ascontiguousarray(by_lane).reshape(len(settings), -1, SETTINGS * LANES)
-        at, starts = np.zeros((2, len(batch.ticks)), np.int64), [np.zeros((3, len(batch.series), 1))] * 2
+        at = np.zeros((2, len(batch.ticks)), np.int64)
+        starts = [np.zeros((3, len(batch.series), 1))] * 2
         for i in range(-len(self.periods_), 0):  # the shorter season and the main one; an absent one is flat
             terms, shares = (shapes.tables[i][batch.series] for shapes in (self.terms_, self.shares_))
-            at[i], starts[i] = places(batch, self.periods_[i]), np.stack([0 * terms, terms, shares])
+            at[i] = places(batch, self.periods_[i])
+            starts[i] = np.stack([np.zeros_like(terms), terms, shares])  # by kind of season
         runs = batch.values, batch.bounds, batch.edges, batch.stop, at, batch.offset
         smooth(*runs, blocks, self.slope_[batch.series], *starts, self.form is None, forecasts, scores)
         return forecasts, scores
@@ -198,17 +208,10 @@ def _errors(batch: Batch) -> Ints:
     return batch.rows.observations - 1
 
 
-@kernel
-def _slopes(values: Floats, bounds: Ints) -> Floats:
+def _slopes(batch: Batch) -> Floats:
     """The least-squares slope of each run."""
-    slopes = np.zeros(len(bounds) - 1)
-    for run in range(len(slopes)):
-        seen = times = squares = rises = products = 0.0
-        for t in range(bounds[run + 1] - bounds[run]):
-            rise = values[bounds[run] + t] - values[bounds[run]]
-            if not np.isnan(rise):
-                seen, times, squares = seen + 1, times + t, squares + float(t) * t
-                rises, products = rises + rise, products + t * rise
-        if seen > 1:
-            slopes[run] = (products - times * rises / seen) / (squares - times * times / seen)
-    return slopes
+    observed = Observed.of(batch.values, batch.bounds)
+    time = observed.cells - observed.each(batch.bounds[:-1])
+    time = time - observed.each(observed.total(time) / observed.counts)
+    rise = observed.values - observed.each(batch.values[batch.bounds[:-1]])
+    return ratio(observed.total(time * rise), observed.total(time**2), 0.0)

@@ -8,7 +8,7 @@ from tsforecast.features.shape_kernels import LEAST_FACTOR
 from tsforecast.support.arrays import Floats, Ints
 from tsforecast.support.compiled import kernel
 
-LANES = 32
+LANES = 32  # candidates in a block: several vector registers' worth, and enough draws to average
 # A candidate's settings. GAMMA smooths the main season and DELTA a shorter one. RHO is the share of an error that
 # carries over to the next step. START is the share of the series' overall slope that the trend begins with.
 ALPHA, BETA, GAMMA, DELTA, PHI, RHO, START, SEASON = range(8)
@@ -20,8 +20,10 @@ _ALPHA, _BETA, _GAMMA, _DELTA, _PHI, _RHO, _START, _SEASON = range(0, SETTINGS *
 _LEVEL, _SLOPE, _ERROR, _LOSS, _RELATIVE, _PRODUCT, _LOGS, _SIZE = range(
     SETTINGS * LANES, (SETTINGS + 8) * LANES, LANES
 )
-_OUTLIER = 6  # in mean absolute errors
-_TINY = 1e-100
+_LARGEST_ERROR = 6  # that a season learns from, in mean absolute errors: about five standard deviations
+_LARGEST_RELATIVE_ERROR = 4.0  # beside a level near zero, more would blow a seasonal factor up
+_STEPS_A_LOGARITHM = 128  # a logarithm at every step would cost the most, and a longer product could overflow
+_TINY = 1e-100  # stands in for a level of zero in a division
 
 
 @kernel(fastmath={"contract"})
@@ -64,8 +66,12 @@ def smooth(
                 mains[position * LANES + i] = max(base + main[kind, run, position], least)
             for position in range(n_short):
                 shorts[position * LANES + i] = max(base + short[kind, run, position], least)
-            one, other = mains[at[1, first + offset[run]] * LANES + i], shorts[at[0, first + offset[run]] * LANES + i]
-            state[_LEVEL + i] = values[first] / (one * other) if kind == MULTIPLICATIVE else values[first] - one - other
+            main_now = mains[at[1, first + offset[run]] * LANES + i]
+            short_now = shorts[at[0, first + offset[run]] * LANES + i]
+            if kind == MULTIPLICATIVE:
+                state[_LEVEL + i] = values[first] / (main_now * short_now)
+            else:
+                state[_LEVEL + i] = values[first] - main_now - short_now
             state[_SLOPE + i], state[_PRODUCT + i] = slopes[run] * state[_START + i], 1.0
         for cell in range(first, bounds[run + 1]):
             value, now = values[cell], cell + offset[run]
@@ -79,7 +85,7 @@ def smooth(
                 if seen > 1:
                     offsets = np.uint64(at[1, now] * LANES), np.uint64(at[0, now] * LANES)
                     _update(state, mains, shorts, offsets, value, seen, automatic)
-            if (cell - first) % 128 == 127 or cell + 1 == bounds[run + 1]:  # a logarithm a step would cost the most
+            if (cell + 1 - first) % _STEPS_A_LOGARITHM == 0 or cell + 1 == bounds[run + 1]:
                 for i in range(LANES):
                     state[_LOGS + i] += np.log(state[_PRODUCT + i])
                     state[_PRODUCT + i] = 1.0
@@ -91,11 +97,11 @@ def smooth(
                         error *= state[_RHO + i]
                         level += slope
                         then = now + 1 + step
-                        one, other = mains[at[1, then] * LANES + i], shorts[at[0, then] * LANES + i]
+                        main_now, short_now = mains[at[1, then] * LANES + i], shorts[at[0, then] * LANES + i]
                         if state[_SEASON + i] == MULTIPLICATIVE:
-                            forecasts[row, step] += (level + error) * one * other / LANES
+                            forecasts[row, step] += (level + error) * main_now * short_now / LANES
                         else:
-                            forecasts[row, step] += (level + error + one + other) / LANES
+                            forecasts[row, step] += (level + error + main_now + short_now) / LANES
                 row += 1
         for i in range(LANES):
             for score in range(3):
@@ -110,30 +116,30 @@ def _update(
     (at_main, at_short), per_value, per_seen = offsets, 1 / value, 1 / seen
     for i in range(LANES):
         factors = state[_SEASON + i] == MULTIPLICATIVE
-        one, other = mains[at_main + np.uint64(i)], shorts[at_short + np.uint64(i)]
+        main_now, short_now = mains[at_main + np.uint64(i)], shorts[at_short + np.uint64(i)]
         slope = state[_SLOPE + i] * state[_PHI + i]
         level = state[_LEVEL + i] + slope
-        expected = level * one * other if factors else level + one + other
+        expected = level * main_now * short_now if factors else level + main_now + short_now
         level_size = max(abs(level), _TINY)
-        size = level_size * one * other if factors else max(abs(expected), _TINY)
+        size = level_size * main_now * short_now if factors else max(abs(expected), _TINY)
         per_size = 1 / size
         error = value - expected
         carried = state[_RHO + i] * state[_ERROR + i]
-        surprise = error - (carried * one * other if factors else carried)
-        relative = surprise * per_size
-        loss = state[_LOSS + i] + abs(surprise) * (1.0 if automatic else abs(surprise))
+        innovation = error - (carried * main_now * short_now if factors else carried)
+        relative = innovation * per_size
+        loss = state[_LOSS + i] + abs(innovation) * (1.0 if automatic else abs(innovation))
         relative_loss = state[_RELATIVE + i] + abs(relative) * (1.0 if automatic else abs(relative))
         state[_LOSS + i], state[_RELATIVE + i] = loss, relative_loss
         state[_PRODUCT + i] *= size * per_value
         # What the seasons learn. An outlier must not come back a period later, nor a level near zero blow them up.
-        news = min(max(error * per_size, -1.0), 4.0) if factors else error
-        limit = _OUTLIER * per_seen * (relative_loss if factors else loss)
-        news = min(max(news, -limit), limit) if automatic else news
+        seasonal_error = min(max(error * per_size, -1.0), _LARGEST_RELATIVE_ERROR) if factors else error
+        limit = _LARGEST_ERROR * per_seen * (relative_loss if factors else loss)
+        seasonal_error = min(max(seasonal_error, -limit), limit) if automatic else seasonal_error
         gamma, delta = state[_GAMMA + i], state[_DELTA + i]
-        mains[at_main + np.uint64(i)] = max(one + one * gamma * news, LEAST_FACTOR) if factors else one + gamma * news
-        shorts[at_short + np.uint64(i)] = (
-            max(other + other * delta * news, LEAST_FACTOR) if factors else other + delta * news
-        )
+        main_factor = max(main_now + main_now * gamma * seasonal_error, LEAST_FACTOR)
+        short_factor = max(short_now + short_now * delta * seasonal_error, LEAST_FACTOR)
+        mains[at_main + np.uint64(i)] = main_factor if factors else main_now + gamma * seasonal_error
+        shorts[at_short + np.uint64(i)] = short_factor if factors else short_now + delta * seasonal_error
         error = error * level_size * per_size if factors else error
         state[_LEVEL + i] = level + max(state[_ALPHA + i], automatic * per_seen) * error
         state[_SLOPE + i] = slope + state[_BETA + i] * error
