@@ -19,6 +19,7 @@ lazy from tsforecast.models.base import Forecaster
 lazy from tsforecast.models.baselines import Drift, Mean, Naive, SeasonalNaive
 lazy from tsforecast.models.by_series import BySeries
 lazy from tsforecast.models.calendar_adjusted import CalendarAdjusted
+lazy from tsforecast.models.chronos import Chronos
 lazy from tsforecast.models.components import Components
 lazy from tsforecast.models.covariate_adjusted import CovariateAdjusted
 lazy from tsforecast.models.ensemble import Ensemble
@@ -48,6 +49,7 @@ __all__ = [
     "Backtest",
     "BySeries",
     "CalendarAdjusted",
+    "Chronos",
     "Components",
     "CovariateAdjusted",
     "DataError",

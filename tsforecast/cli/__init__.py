@@ -38,6 +38,6 @@ def _cause(error: Exception) -> str:
         return f"{error.format_message()} (see --help)"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename!r}." if error.filename else f"{error.strerror}."
-    if isinstance(error, ValueError):
+    if isinstance(error, ValueError | ImportError):
         return re.sub(_PYTHON_ONLY, "", str(error))
     return f"Unexpected {error!r}. Set TSFORECAST_TRACEBACK=1 to see where."

@@ -12,6 +12,8 @@ from tsforecast.evaluation.outputs import Outputs
 from tsforecast.support.limits import refuse_oversized
 from tsforecast.support.notes import Note, gathering
 
+_FOR_BACKTESTS_ONLY = frozenset({"trained_on_public_data"})  # no one has seen the values that a forecast is of
+
 
 @dataclass(frozen=True, eq=False)
 class History:
@@ -40,4 +42,4 @@ def fit_history(model: Model, history: History, horizon: int, outputs: Outputs) 
     refuse_oversized(len(history.dataset.panel), horizon, 1 + len(outputs.probabilities))
     with gathering() as notes:
         fit = Fit.of(model, history.dataset.panel, horizon, outputs.needs_intervals)
-    return Fitted(fit, history, outputs, tuple(notes))
+    return Fitted(fit, history, outputs, tuple(note for note in notes if note.code not in _FOR_BACKTESTS_ONLY))

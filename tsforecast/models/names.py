@@ -27,6 +27,7 @@ _HOMES = {
     "theta": "theta.Theta",
     "arima": "arima.ARIMA",
     "intermittent": "intermittent.Intermittent",
+    "chronos": "chronos.Chronos",
     "ensemble": "ensemble.Ensemble",
     "tuned": "tuned.Tuned",
 }
@@ -39,6 +40,8 @@ def as_model(model: Any) -> Any:
     if isinstance(model, str) and (name := model.strip().lower()) in _HOMES:
         module, _, attribute = _HOMES[name].partition(".")
         return getattr(import_module(f"tsforecast.models.{module}"), attribute)()
+    if _names_a_checkpoint(model):
+        return as_model("chronos").set_params(checkpoint=model.strip().partition(":")[2])
     if isinstance(model, str) and name in REGRESSORS:
         return as_model("regression").set_params(regressor=name)
     if hasattr(model, "fit") and hasattr(model, "get_params") and not isinstance(model, type):
@@ -54,6 +57,12 @@ def as_models(models: Any) -> dict[str, Any]:
     if isinstance(models, Mapping):
         return {str(label): as_model(model) for label, model in models.items()}
     labelled: dict[str, Any] = {}
-    for model in map(as_model, models if isinstance(models, list | tuple) else [models]):
-        labelled[unused(model.name, labelled)] = model
+    for given in models if isinstance(models, list | tuple) else [models]:
+        model = as_model(given)
+        labelled[unused(given if _names_a_checkpoint(given) else model.name, labelled)] = model
     return labelled
+
+
+def _names_a_checkpoint(model: Any) -> bool:
+    """As in "chronos:amazon/chronos-2", which is how the command picks one."""
+    return isinstance(model, str) and model.strip().lower().startswith("chronos:")

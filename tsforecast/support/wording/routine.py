@@ -4,4 +4,8 @@ from typing import Any
 
 WORDINGS: frozendict[str, Any] = frozendict(
     refitted="The saved model was refitted from its settings and history, because {reason}.",
+    trained_on_public_data=(
+        "{model} was trained by its makers, partly on public data. If these series are public, it may have seen the "
+        "very values that it is scored on, and will do worse on new ones."
+    ),
 )
