@@ -7,6 +7,7 @@ import typer
 
 import tsforecast as tsf
 from tsforecast.cli import options
+from tsforecast.cli.later import LaterRows, remember_spelling, save_model
 from tsforecast.cli.options import Forecasting, Output, Plot, Source, Texts, Timing, given, items, numbers, plain
 from tsforecast.cli.output import check_destinations, deliver, plot_file
 from tsforecast.cli.questions import Questions
@@ -15,8 +16,9 @@ from tsforecast.support.progress import working
 lazy from tsforecast.cli.views import overview, plot_average, with_average
 
 _HORIZON = plain("STEPS", "How far ahead to forecast.", "--horizon", "-h")
+_SAVE = plain("FILE", "Save the model and its history as .tsf, for predict.")
 _MODELS = "auto, naive, seasonal_naive, drift, mean, sma, ema, ets, theta, arima, components, intermittent, linear, "
-_MODELS += "ridge, polynomial, local, knn, tree, mlp or boosting"
+_MODELS += "ridge, polynomial, local, knn, tree, mlp, boosting, chronos or chronos:NAME"
 Baseline = Annotated[str | None, plain("NAME", "The model to beat. By default the hardest simple one.")]
 
 app = typer.Typer(add_completion=False, rich_markup_mode="rich", pretty_exceptions_enable=False)
@@ -45,14 +47,48 @@ def forecast(
     model: Annotated[str, plain("NAME", f"{_MODELS}. By default auto.", "--model", "-m")] = "auto",
     output: Output = None,
     plot: Plot = None,
+    save: Annotated[str | None, _SAVE] = None,
 ) -> None:
     """Forecast each series, with prediction intervals."""
-    check_destinations(source.file, job.future, job.events, output=output, plot=plot)
+    check_destinations(source.file, job.future, job.events, output=output, plot=plot, save=save)
     frame, future, arguments = job.read(source)
     with working("Forecasting"):
-        result = tsf.forecast(frame, horizon, model=model, future=future, **arguments)
-        result, table = questions.answer(result)
+        whole = tsf.forecast(frame, horizon, model=model, future=future, **arguments)
+        result, table = questions.answer(whole)
         files = plot_file(plot, result.plot)
+    if save:
+        remember_spelling(whole.model, source, frame)
+        save_model(whole.model, save)
+    deliver(result._heading(), table, result.notes, output, files)
+
+
+@_command("predict sales.tsf week.csv -o plan.xlsx --save sales.tsf", "predict sales.tsf --refit --save sales.tsf")
+def predict(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A file that --save wrote.")],
+    rows: LaterRows,
+    questions: Questions,
+    horizon: Annotated[int | None, plain("STEPS", "By default the fitted one.", "--horizon", "-h")] = None,
+    future: Annotated[str | None, plain("FILE", "The coming values of the known columns.")] = None,
+    levels: Annotated[Texts, plain("PERCENTS", "Interval coverages, or none. By default the fitted ones.")] = None,
+    quantiles: Annotated[Texts, plain("SHARES", "Quantiles, or none. By default the fitted ones.")] = None,
+    refit: Annotated[bool, plain(" ", "First learn afresh from the saved history.", "--refit")] = False,
+    trusted: Annotated[Texts, plain("NAMES", "Other people's classes that MODEL may use, by full name.")] = None,
+    output: Output = None,
+    plot: Plot = None,
+    save: Annotated[str | None, _SAVE] = None,
+) -> None:
+    """Forecast with a saved model, after any new rows and with no refit."""
+    check_destinations(model, rows.file, future, output=output, plot=plot)
+    check_destinations(rows.file, future, output=output, plot=plot, save=save)  # it may well replace MODEL
+    shares = {"levels": numbers(levels, "levels"), "quantiles": numbers(quantiles, "quantiles")}
+    with working("Loading"):
+        loaded = tsf.load(model, trusted=items(trusted), refit=refit)
+    rows.add_to(loaded, future)
+    with working("Forecasting"):
+        result, table = questions.answer(loaded.predict(horizon, **shares))
+        files = plot_file(plot, result.plot)
+    if save:
+        save_model(loaded, save)
     deliver(result._heading(), table, result.notes, output, files)
 
 

@@ -15,7 +15,7 @@ from tsforecast.data.tables.ahead import Ahead, look_ahead
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import Dataset, load
 from tsforecast.data.tables.hierarchy import Hierarchy
-from tsforecast.data.tables.shapes import as_frame
+from tsforecast.data.tables.shapes import as_frame, as_pandas
 from tsforecast.evaluation.ahead import distribution_ahead
 from tsforecast.evaluation.bounds import Bound
 from tsforecast.evaluation.fitting import Fit
@@ -25,7 +25,7 @@ from tsforecast.features.outliers import note_outliers
 from tsforecast.models.fitted import Fitted, History, fit_history
 from tsforecast.models.result import Forecast
 from tsforecast.support.limits import MAX_HORIZON, refuse_oversized, whole_number
-from tsforecast.support.notes import Note, Notes, gathering, quietly
+from tsforecast.support.notes import Note, Notes, gathering, quietly, relay
 from tsforecast.support.progress import working
 lazy from tsforecast.evaluation.hierarchical import with_totals
 lazy from tsforecast.models.saving import save_fitted
@@ -104,6 +104,8 @@ class Forecaster(Model):
         # Series that came after the fit are numbered afresh, so that the order in which they came changes nothing.
         dataset = replace(dataset, ids=dataset.ids.iloc[: len(fitted.fit.served)])
         with gathering() as notes:
+            if isinstance(from_reading := as_pandas(new_rows).attrs.get("notes"), list | tuple):
+                relay(from_reading)
             dataset = dataset.updated(new_rows)
         history = replace(history, dataset=dataset, notes=tuple(notes))
         if future is not None:

@@ -50,6 +50,8 @@ def typed_columns(
             parser.findings["missing_marks", marks].append(name)
     columns = {name: (_as_text if name in texts else parser.parse)(others[name]).array for name in others.names}
     parser.note_findings()
+    if parser.mark == "," and spelling.decimal is None:
+        note("decimal_comma")
     frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
     if not blocks:
         return frame

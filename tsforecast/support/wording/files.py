@@ -94,6 +94,7 @@ WORDINGS: frozendict[str, Any] = frozendict(
     unit_dropped=_in_columns("dropped the unit {texts}"),
     sign_dropped=_in_columns("dropped the sign {texts} and kept the numbers as written"),
     numbers_scaled=(_in_columns("multiplied out numbers such as {texts}"), "Pass text= to keep them as labels."),
+    decimal_comma=("Took the comma as the decimal mark.", "Pass decimal='.' to change that."),
     comma_groups_digits=(
         _in_columns("took the comma as a thousands separator"),
         "Pass decimal=',' if it is the decimal mark.",
