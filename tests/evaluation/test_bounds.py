@@ -68,3 +68,11 @@ def test_many_quantiles_count_towards_the_size_limit(verb):
     options = {"horizon": 9_000} if verb is tsf.forecast else {"horizon": 10, "origins": 20, "step": 1}
     with pytest.raises(ValueError, match=r"past the limit of .* columns"):
         verb(table, quantiles=np.arange(1, 1_000) / 1_000, **options)
+
+
+def test_counts_whose_peaks_come_near_100_by_chance_get_no_ceiling():
+    days = pd.date_range("2024", periods=365)
+    rates = np.linspace(45, 70, 300) * np.where(days.day_of_week == 5, 1.4, 1)[:, None]
+    counts = pd.DataFrame(np.random.default_rng(4).poisson(rates), days)
+    notes = tsf.forecast(counts, 7, model="seasonal_naive").notes
+    assert [note.series for note in notes if note.code == "ceiling_inferred"] == []

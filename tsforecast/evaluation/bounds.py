@@ -13,8 +13,8 @@ from tsforecast.support.arrays import Bools, Floats
 type Bound = float | Literal["auto"] | None
 
 _CEILINGS = (100.0, 1.0)  # of percentages and of shares
-_FEWEST_TOUCHES = 4  # values this close to a ceiling, with none past it, are unlikely to be chance
-_TOUCH = 0.5  # that closeness, in mean changes from step to step
+_FEWEST_TOUCHES = 5  # values this close to a ceiling, with none past it, are unlikely to be chance
+_TOUCH = 0.1  # that closeness, in mean changes from step to step: far less than the reach of an ordinary tail
 _TOUCH_STEPS = 2_000  # how far back touches are counted
 _FEWEST_RISES = 20  # with no fall among so many, the series is taken for a meter or a running total
 
