@@ -20,6 +20,7 @@ _ROWS_WANTED = 3_000  # over all series
 _FEWEST_ORIGINS, _MOST_ORIGINS = 4, 400
 _HORIZONS_WANTED = 50  # held out over all series: many series give enough errors from one horizon each
 _SHORT_HORIZON = 14  # shorter ones count as this, or a lone series would be judged on its last few weeks
+_SPARED_PART = 4  # a fit on the rest is still much like one on the whole
 _FEWEST_VALUES = 4  # a shorter series has no say, unless there are no others
 
 
@@ -135,6 +136,8 @@ def _inner_origins(panel: Panel, horizon: int, wanted: int | None) -> Ints:
     # Origins lie where there are values: a forecast from inside a long hole says little of those that follow a value.
     ticks = _observed_ticks(running, end)
     held_out = horizon + _HORIZONS_WANTED * max(horizon, _SHORT_HORIZON) // len(panel)
+    # A long history can spare more, and then its errors are not all from one time of year.
+    held_out = max(held_out, min(_MOST_ORIGINS * horizon // len(panel), min(length, len(ticks)) // _SPARED_PART))
     held_out = min(held_out, max(min(length, len(ticks)) // 3, 1), len(ticks) - 1)
     count = np.clip(_ROWS_WANTED // len(panel), _FEWEST_ORIGINS, _MOST_ORIGINS)
     count = min(count, max(_MOST_ERRORS // (len(panel) * horizon), _FEWEST_ORIGINS), held_out)
