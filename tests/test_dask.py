@@ -333,3 +333,16 @@ def test_a_killed_worker_loses_no_series(client, by_value, tmp_path):
     spread = tsf.forecast(scattered(table, 7), 5, model=Doomed())
     assert int(marker.read_text()) in workers
     assert_same(spread, tsf.forecast(table, 5, model="theta"))
+
+
+def test_a_future_with_no_ids_applies_to_every_partition():
+    days = pd.date_range("2024-01-01", periods=63)
+    plan = pd.DataFrame({"ds": days, "price": np.random.default_rng(0).normal(size=63)})
+    table = pd.concat(plan[:60].assign(unique_id=shop, y=20 + shop - 3 * plan.price) for shop in range(4))
+    options = {"model": "linear", "known": "price", "future": plan[60:], "levels": ()}
+    assert_same(tsf.forecast(scattered(table), 3, **options), tsf.forecast(table, 3, **options))
+
+
+def test_a_hierarchy_is_refused_with_the_way_round():
+    with pytest.raises(ValueError, match=r"\.compute\(\)"):
+        tsf.forecast(scattered(shops()), 3, hierarchy=[[]])

@@ -16,6 +16,7 @@ from pandas.api import types
 
 from tsforecast.core.folds import Folds
 from tsforecast.data.tables.columns import Columns, DataOptions, find, resolve
+from tsforecast.data.tables.covariates import has_any
 from tsforecast.data.tables.dataset import Dataset, Whole, check_options, load
 from tsforecast.data.tables.rows import sortable
 from tsforecast.data.tables.shapes import as_frame, is_dask
@@ -85,6 +86,9 @@ class Partitions:
         ids, sampled = self.columns.ids, self.sample[KEY].unique()
         with dask.config.set({"dataframe.convert-string": False}):
             future = future if is_dask(future) else from_pandas(as_frame(future), len(self.tables), sort=False)
+        if not has_any(future._meta.reset_index(), ids):  # it applies to every series
+            for_all = future.compute()
+            return [for_all] * len(self.tables), for_all
         future = future.map_partitions(_keyed, ids, meta=_keyed(future._meta, ids), clear_divisions=True)
         parts = future.shuffle(KEY, npartitions=len(self.tables)).to_delayed()
         return list(parts), reduce(parts, lambda part: part[part[KEY].isin(sampled)], joined)

@@ -1,6 +1,7 @@
 """Run a job on every partition, and merge what each has to say."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -77,13 +78,15 @@ def run(job: Job, source: Partitions, sample: Dataset, futures: list[Any], notes
     whole = source.whole._replace(axis=sample.panel.axis, decisions=sample.schedule.decisions)
 
     def work(table: pd.DataFrame, future: Any) -> _Done:
+        # Tasks may be threads, and the first lookup in a pandas Index is not safe for them to share.
+        own = whole._replace(categories=deepcopy(whole.categories))
         with gathering() as notes:
             used = table[KEY].isin(table.loc[has_value(table[columns.target]), KEY].unique())
             if len(empty := table.loc[~used, columns.ids].dropna().drop_duplicates().sort_values(columns.ids)):
                 note("empty_series", labels_of(empty))
             if not used.any():
                 return _Done(None, notes)
-            dataset = read(table[used], options, reach, whole)
+            dataset = read(table[used], options, reach, own)
             panel = dataset.panel
             if panel.known.names != known:  # only some of the series' dates hold a holiday
                 have = dict(zip(*panel.known, strict=True))
