@@ -243,3 +243,16 @@ def test_days_in_a_time_zone_show_no_midnight(tmp_path):
     forecast = tsf.forecast(daily(np.arange(30.0)).tz_localize("Europe/Paris"), 2, model="drift")
     for shown in (repr(forecast), forecast._repr_html_(), words_of(page_of(forecast, tmp_path))):
         assert "2024-01-31" in shown and "00:00" not in shown
+
+
+@pytest.mark.parametrize("model", ["theta", "linear"])
+def test_a_hierarchy_opens_on_its_total_and_is_scored_by_level(tmp_path, model):
+    data = monthly_panel([48] * 4)
+    data["state"] = data["unique_id"].isin(["s0", "s1"]).map({True: "north", False: "south"})
+    options = {"id": ["state", "unique_id"], "hierarchy": [[], ["state"]], "levels": (), "baseline": "mean"}
+    backtest = tsf.backtest(data, 3, models=model, refit="once", **options)
+    page = page_of(backtest, tmp_path)
+    assert listed(page)[:3] == ["(all) / (all)", "south / (all)", "north / (all)"] and len(listed(page)) == 7
+    assert "(all)" not in re.search(r"Typical series: ([^<]+)", page)[1]
+    cells = re.findall(r"<td>([^<]+)", page.partition("Scores by level")[2].partition("</table>")[0])
+    np.testing.assert_allclose(np.array(cells[::2], float), backtest.scores("level").loc[model, "mase"], rtol=0.01)

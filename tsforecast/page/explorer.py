@@ -10,6 +10,7 @@ import pandas as pd
 
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.dataset import Dataset
+from tsforecast.data.tables.hierarchy import Summed
 from tsforecast.page.charts import Chart, chart
 from tsforecast.page.html import Column
 from tsforecast.page.series import SeriesData
@@ -54,8 +55,9 @@ class Explorer:
         examples = {} if self.history.classes else {"Largest": int(self._by_size[0])}
         if self.loss is None or not len(scored := np.flatnonzero(~np.isnan(self.loss))):
             return examples
-        running = scored[self._is_running[scored]] if self._is_running[scored].any() else scored
-        # A typical series is still running, and near the middle both in its error and in its size.
+        is_plain = self._is_running & (self._level_size == self._level_size.max())
+        running = scored[is_plain[scored]] if is_plain[scored].any() else scored
+        # A typical series is still running, is no total, and is near the middle both in its error and in its size.
         ranks = pd.DataFrame({"loss": self.loss[running], "size": self._size[running]}).rank()
         examples["Typical"] = int(running[((ranks - ranks.mean()) ** 2 @ [2, 1]).argmin()])
         examples["Best"] = int(running[self.loss[running].argmin()])
@@ -111,7 +113,15 @@ class Explorer:
 
     @cached_property
     def _by_size(self) -> Ints:
-        return np.lexsort([-self._size, ~self._is_running])
+        """Running series first; in a hierarchy, from the top level down."""
+        return np.lexsort([-self._size, self._level_size, ~self._is_running])
+
+    @cached_property
+    def _level_size(self) -> Ints:
+        """How many series there are at each row's level of a hierarchy."""
+        if not isinstance(self.dataset, Summed):
+            return np.full(len(self.history), len(self.history))
+        return np.bincount(self.dataset.level)[self.dataset.level[self.history.series]]
 
     def _status(self, row: int) -> str:
         if self.data.is_new[row]:

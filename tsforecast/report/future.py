@@ -7,6 +7,8 @@ import numpy as np
 
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.ahead import look_ahead
+from tsforecast.data.tables.dataset import Dataset
+from tsforecast.data.tables.hierarchy import Summed
 from tsforecast.evaluation.fitting import Fit
 from tsforecast.evaluation.outcome import Outcome
 from tsforecast.models.base import Fitted, History, forecast_from
@@ -21,7 +23,7 @@ _MOST_REFITTED_VALUES, _MOST_WITH_KNOWN = 10_000, 2_000
 
 def forecast_future(outcome: Outcome, fit: Fit, future: Any = None, refit: bool | None = None) -> Forecast:
     """Forecast from the end of the data, through any gap. The first note says which fit made it."""
-    dataset, folds = outcome.dataset, outcome.folds
+    dataset, folds = modelled(outcome), outcome.folds
     if refit is None:
         most = _MOST_WITH_KNOWN if dataset.panel.known.names else _MOST_REFITTED_VALUES
         refit = int(folds.window(dataset.panel).lengths.sum()) <= most
@@ -41,6 +43,11 @@ def forecast_future(outcome: Outcome, fit: Fit, future: Any = None, refit: bool 
             fit = Fit.of(fit.model, dataset.panel, fit.horizon, fit.intervals)
     used = Note("fit_used", None, {"how": how})
     return forecast_from(Fitted(fit, History(dataset, future), outcome.outputs), ahead, fit.horizon, [used, *notes])
+
+
+def modelled(outcome: Outcome) -> Dataset:
+    """The data that the models were fitted on, without a hierarchy's totals."""
+    return outcome.dataset.parts if isinstance(outcome.dataset, Summed) else outcome.dataset
 
 
 def with_ended_series(forecast: Forecast) -> tuple[Panel, dict[str, Floats]]:

@@ -20,6 +20,7 @@ from tsforecast.plots import style
 from tsforecast.plots.backtest import plot_bars
 from tsforecast.plots.diagnosis import plot_importance, plot_residuals
 from tsforecast.report.findings import Findings
+from tsforecast.report.future import modelled
 from tsforecast.report.tables import MODELS, describe
 from tsforecast.support.arrays import spread
 from tsforecast.support.errors import DataError, listing
@@ -39,8 +40,9 @@ class Drivers(NamedTuple):
 
 def closer_look(findings: Findings, model: Any, series: int) -> list[Chart]:
     """The residuals and the parts of one series' latest steps. Classes have neither, and residuals need a fit."""
-    whole = findings.folds.panel.take(findings.folds.panel.series == series)
-    if whole.classes or whole.observations[0] < _FEWEST_STEPS:
+    panel = modelled(findings.outcome).panel
+    whole = panel.take(panel.series == series)
+    if not len(whole) or whole.classes or whole.observations[0] < _FEWEST_STEPS:
         return []
     span = f" Shown for the latest {_MOST_STEPS:,} steps." if whole.lengths[0] > _MOST_STEPS else ""
     # The latest origins keep their whole history, or the model's warm-up would show as a pattern.
@@ -55,13 +57,13 @@ def drivers(findings: Findings, tested: Any, final: Any, examples: list[int]) ->
     words, charts = describe(final), _importance(findings, tested)
     if isinstance(final, Regression):
         return Drivers(words, charts, None)
-    table, labels = final.summary(), findings.rows.labels
+    table, labels = final.summary(), modelled(findings.outcome).panel.labels
     if "weight" in table and table.index.is_unique:
         return Drivers(words, [_blend(table["weight"]), *charts], None)
     if table.index.name == "model" and len(table) == 1:  # only its settings, which the method section has
         return Drivers(words, charts, None)
     if labels is not None and table.index.equals(labels):
-        table = table.iloc[examples]
+        table = table.iloc[[series for series in dict.fromkeys(examples) if series < len(table)]]  # totals have no row
     if len(table) > _MOST_SUMMARY_ROWS:
         words += f" The table has the first {_MOST_SUMMARY_ROWS} of the {len(table):,} rows of its summary."
     return Drivers(words, charts, table[:_MOST_SUMMARY_ROWS] if table.size else None)
@@ -79,7 +81,7 @@ def _blend(weights: pd.Series) -> Chart:
 
 def _residuals(findings: Findings, model: Any, rows: Panel) -> list[Chart]:
     try:
-        tables = residual_tables(model, findings.outcome.dataset, rows)
+        tables = residual_tables(model, modelled(findings.outcome), rows)
     except DataError:  # the series is shorter than the model's warm-up
         return []
     p_value = tables["ljung_box"]["p_value"].iloc[0]
@@ -101,7 +103,7 @@ def _residuals(findings: Findings, model: Any, rows: Panel) -> list[Chart]:
 
 def _parts(findings: Findings, panel: Panel) -> Chart:
     parts = split(panel, 0, confirmed_periods(panel))
-    dataset = replace(findings.outcome.dataset, panel=panel)
+    dataset = replace(modelled(findings.outcome), panel=panel)
 
     def draw() -> Any:
         figure = Decomposition(dataset, [parts], tuple(parts.seasons), Notes(), pd.Index([]), keyed=False).plot()
@@ -119,10 +121,11 @@ def _importance(findings: Findings, model: Any) -> list[Chart]:
     if (regression := regression_in(model)) is None:
         return []
     folds = findings.folds
-    rows = folds.panel.take(spread(len(folds.panel), _MOST_SHUFFLED_SERIES)).every_origin()
+    panel = modelled(findings.outcome).panel
+    rows = panel.take(spread(len(panel), _MOST_SHUFFLED_SERIES)).every_origin()
     rows = folds.window(rows.take(rows.origin >= folds.fitted_at[-1]))
     try:
-        table = importance_table(model, rows, rows.ahead(folds.gap + folds.horizon, within=folds.panel))
+        table = importance_table(model, rows, rows.ahead(folds.gap + folds.horizon, within=panel))
     except DataError:  # too few rows follow the last fit
         return []
     caption = (

@@ -18,7 +18,7 @@ from tsforecast.plots import style
 from tsforecast.plots.backtest import plot_spread
 from tsforecast.report import insight, series, tables, views
 from tsforecast.report.findings import Findings
-from tsforecast.report.future import forecast_future
+from tsforecast.report.future import forecast_future, modelled
 from tsforecast.report.verdict import reach, verdict
 from tsforecast.support import VERSION
 from tsforecast.support.errors import DataError, count, listing
@@ -48,7 +48,8 @@ def render(findings: Findings, fits: dict[str, Fit], notes: list[Note], title: s
     notes = [*notes, *(forecast.notes[1:] if forecast else [])]
     drivers = None
     if fit is not None:
-        final = forecast.model if forecast else on_panel(fit, outcome.dataset, outcome.folds.panel, outcome.outputs)
+        parts = modelled(outcome)
+        final = forecast.model if forecast else on_panel(fit, parts, parts.panel, outcome.outputs)
         drivers = insight.drivers(findings, fit, final, numbers)
     return fill(
         "tsforecast.report",
@@ -62,6 +63,7 @@ def render(findings: Findings, fits: dict[str, Fit], notes: list[Note], title: s
         how=forecast.notes[0].statement if forecast else "",
         missing=missing,
         leaderboard=tables.leaderboard(findings),
+        by_level=tables.by_level(findings),
         comparison=_comparison(findings),
         actuals=_actuals(findings, explorer, examples),
         confusion=tables.confusion(findings) if findings.rows.classes else None,

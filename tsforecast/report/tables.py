@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tsforecast.data.tables.hierarchy import Summed
 from tsforecast.page.html import Column
 from tsforecast.page.text import NO_VALUE, number, p_number, percent
 from tsforecast.report.findings import Findings
+from tsforecast.report.views import leaders
 
 _MOST_CLASSES = 12  # that fit the width of the page
 
@@ -65,6 +67,15 @@ def leaderboard(findings: Findings) -> list[Column]:
     table = findings.scores.join(findings.significance)
     table = table.drop(columns="mase" if findings.outcome.squared else "msse", errors="ignore")
     return _columns(findings, table, like=table.iloc[0].get("mae"))
+
+
+def by_level(findings: Findings) -> pd.DataFrame | None:
+    """For a hierarchy, the leading models' errors (columns) at each level (rows)."""
+    if not isinstance(findings.outcome.dataset, Summed):
+        return None
+    labels = leaders(findings)
+    errors = findings.outcome.scores(labels, "level")[findings.measure.score]
+    return pd.DataFrame({label: errors[label] for label in labels})
 
 
 def series_columns(findings: Findings, scores: pd.DataFrame) -> list[Column]:
