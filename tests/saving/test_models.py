@@ -1,5 +1,6 @@
 """Saving with other people's classes, refitting when learnt state cannot be used, and updates."""
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from samples import daily, monthly_panel
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.linear_model import Lasso
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -195,3 +197,54 @@ def test_the_future_of_known_covariates_is_saved_and_can_be_replaced(path):
         tsf.load(path).update(data[40:42]).predict()
     tsf.load(path).update(data[40:42], future=data[42:].drop(columns="y")).save(path)
     np.testing.assert_allclose(tsf.load(path).predict().to_frame().forecast, data.y[42:])
+
+
+def test_a_plan_in_the_new_rows_takes_the_place_of_an_older_future():
+    data = pd.DataFrame({"day": range(44), "price": np.random.default_rng(0).uniform(1, 5, 44)}).eval("y = 10 * price")
+    model = tsf.Regression("linear", lags=1, normalize=False)
+    model.fit(data[:40], 2, target="y", known="price", future=data[40:].assign(price=1.0), levels=())
+    np.testing.assert_allclose(model.update(data[40:41]).predict().to_frame().forecast, 10)
+    model.update(data[41:].assign(y=data.y.where(data.day == 41)))
+    np.testing.assert_allclose(model.predict().to_frame().forecast, data.y[42:])
+
+
+@pytest.mark.parametrize("first", [[1.0, 2.0, 3.0], daily([1.0, 2.0, 3.0]), daily([1.0, 2.0, np.nan])])
+def test_plain_values_follow_the_history(first):
+    model = tsf.Naive().fit(first, 1, levels=()).update([4.0]).update(np.array([5.0, 6.0]))
+    assert model.fitted().actual.tolist() == [value for value in [*list(first)[1:], 4, 5, 6] if not np.isnan(value)]
+    assert model.predict().to_frame().time[0] in (6, pd.Timestamp("2024-01-07"))
+
+
+@pytest.mark.parametrize("ids", [{}, {"id": "shop"}])
+def test_rows_without_times_never_overwrite_the_start_of_the_history(ids):
+    data = pd.DataFrame({"shop": ["a", "b"] * 5, "y": np.arange(10.0)})[[*ids.values(), "y"]]
+    model = tsf.Naive().fit(data[:8], 1, levels=(), **ids)
+    with pytest.raises(tsf.DataError, match="no times"):
+        model.update(data[8:].reset_index(drop=True))
+    assert model.update(data).predict().to_frame().forecast.iloc[-1] == 9
+    later = data[8:].assign(y=50.0, time=[5, 5] if ids else [10, 11]).reset_index(drop=True)
+    assert model.update(later).predict().to_frame().forecast.iloc[-1] == 50
+
+
+def test_a_model_that_saw_changed_data_is_not_saved_or_updated_without_its_wrapper(path):
+    inner = tsf.Transformed(tsf.Tuned("sma", {"window": [2]}), "log").fit(DATA, 2, levels=()).model_
+    for call in (lambda: inner.save(path), lambda: inner.update(DATA), lambda: inner.model_.save(path)):
+        with pytest.raises(ValueError, match="inside another model"):
+            call()
+    (winner := tsf.Tuned("sma", {"window": [2]}).fit(DATA, 2, levels=()).model_).save(path)
+    assert reason_for_refit(winner, path, refit=True) is None
+
+
+def test_a_model_of_dask_data_is_not_saved_with_only_its_sample(path):
+    result = tsf.forecast(dd.from_pandas(DATA, 2), 1, model="naive", levels=())
+    with pytest.raises(ValueError, match="only a sample"):
+        result.model.save(path)
+
+
+def test_all_untrusted_classes_are_named_at_once_and_either_of_their_names_will_do(path):
+    kernel = kernels.RBF() + kernels.WhiteKernel()
+    model = saved(tsf.Regression(GaussianProcessRegressor(kernel, optimizer=None), lags=2), path)
+    with pytest.raises(tsf.DataError, match=r"kernels\.RBF', .*kernels\.Sum', .*kernels\.WhiteKernel'"):
+        tsf.load(path, refit=True)
+    assert reason_for_refit(model, path, trusted=[kernels.RBF, kernels.Sum, kernels.WhiteKernel]) is None
+    assert trust.Trust(["sklearn.linear_model.Lasso"]).find(trust.full_name(Lasso)) is Lasso

@@ -15,7 +15,8 @@ from tsforecast.data.tables.ahead import Ahead, look_ahead
 from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import Dataset, load
 from tsforecast.data.tables.hierarchy import Hierarchy
-from tsforecast.data.tables.shapes import as_frame, as_pandas
+from tsforecast.data.tables.shapes import as_frame
+from tsforecast.data.tables.updates import plans_ahead, with_new_rows
 from tsforecast.evaluation.ahead import distribution_ahead
 from tsforecast.evaluation.bounds import Bound
 from tsforecast.evaluation.fitting import Fit
@@ -25,7 +26,7 @@ from tsforecast.features.outliers import note_outliers
 from tsforecast.models.fitted import Fitted, History, fit_history
 from tsforecast.models.result import Forecast
 from tsforecast.support.limits import MAX_HORIZON, refuse_oversized, whole_number
-from tsforecast.support.notes import Note, Notes, gathering, quietly, relay
+from tsforecast.support.notes import Note, Notes, gathering, quietly
 from tsforecast.support.progress import working
 lazy from tsforecast.evaluation.hierarchical import with_totals
 lazy from tsforecast.models.saving import save_fitted
@@ -97,20 +98,18 @@ class Forecaster(Model):
     def update(self, new_rows: Any, *, future: Any = None) -> Self:
         """Remember new times, corrections and new series, with no refit. `predict` then starts after them.
 
-        A new row replaces an old one of the same id and time. `future` replaces the one given earlier.
+        A new row replaces an old one of the same id and time, and plain values with no times follow the last row.
+        `future` replaces the one given earlier.
         """
-        fitted = self._require_fit()
-        history, dataset = fitted.history, fitted.history.dataset
-        # Series that came after the fit are numbered afresh, so that the order in which they came changes nothing.
-        dataset = replace(dataset, ids=dataset.ids.iloc[: len(fitted.fit.served)])
+        fitted = self._require_whole_history("updated")
+        history = fitted.history
         with gathering() as notes:
-            if isinstance(from_reading := as_pandas(new_rows).attrs.get("notes"), list | tuple):
-                relay(from_reading)
-            dataset = dataset.updated(new_rows)
-        history = replace(history, dataset=dataset, notes=tuple(notes))
+            dataset = with_new_rows(history.dataset, new_rows, len(fitted.fit.served))
         if future is not None:
-            history = replace(history, future=as_frame(future).copy())
-        self.fitted_ = replace(fitted, history=history)
+            future = as_frame(future).copy()
+        elif history.future is not None and not plans_ahead(dataset, new_rows):  # an old plan must not hide a new one
+            future = history.future
+        self.fitted_ = replace(fitted, history=replace(history, dataset=dataset, future=future, notes=tuple(notes)))
         return self
 
     @working("Saving")
@@ -119,7 +118,7 @@ class Forecaster(Model):
 
         The file is written whole or not at all.
         """
-        save_fitted(self._require_fit(), path)
+        save_fitted(self._require_whole_history("saved"), path)
 
     @working("Forecasting the history")
     def fitted(self) -> pd.DataFrame:
@@ -163,6 +162,17 @@ class Forecaster(Model):
             raise NotFittedError(f"Call fit on this {type(self).__name__} first.")
         return self.fitted_
 
+    def _require_whole_history(self, action: str) -> Fitted:
+        fitted = self._require_fit()
+        if fitted.history.is_derived:
+            raise ValueError(
+                f"This {self.name} was fitted inside another model, on changed data, so it cannot be {action} alone. "
+                "Use the model around it."
+            )
+        if fitted.history.dataset.is_part:
+            raise ValueError(f"A model of Dask data holds only a sample of its series, so it cannot be {action}.")
+        return fitted
+
 
 def forecast_from(fitted: Fitted, ahead: Ahead, horizon: int, notes: list[Note]) -> Forecast:
     """The forecast of the series that `look_ahead` chose. `notes` are those made so far."""
@@ -187,9 +197,12 @@ def holding(fitted: Fitted) -> Any:
     return model
 
 
-def on_panel(fit: Fit, dataset: Dataset, panel: Panel, outputs: Outputs, future: Any = None) -> Any:
-    """A model object for a fit that was made on `panel`, which is the dataset's own cut short or transformed."""
-    return holding(Fitted(fit, History(replace(dataset, panel=panel), future), outputs))
+def on_panel(fit: Fit, history: History, panel: Panel, outputs: Outputs) -> Any:
+    """A model object for a fit that was made on `panel`, which is the history's own cut short or transformed."""
+    own = history.dataset.panel
+    is_unchanged = np.may_share_memory(panel.values, own.values) and np.isin(panel.stop, own.stop).all()
+    dataset, is_derived = replace(history.dataset, panel=panel), history.is_derived or not is_unchanged
+    return holding(Fitted(fit, replace(history, dataset=dataset, notes=(), is_derived=is_derived), outputs))
 
 
 def one_step_table(fit: Fit, dataset: Dataset, rows: Panel) -> pd.DataFrame:

@@ -20,12 +20,14 @@ class History:
     """The data that a fitted model forecasts from, the future of its known covariates, and the notes on both.
 
     reading: the options of `read` with which the command read the data, and will read later files.
+    is_derived: the panel is no longer what the dataset's table gives, as inside a wrapper that transforms it.
     """
 
     dataset: Dataset
     future: pd.DataFrame | None = None
     notes: tuple[Note, ...] = ()
     reading: dict[str, Any] = field(default_factory=dict)
+    is_derived: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,7 +74,7 @@ class Wrapper(Forecaster):
             raise AttributeError(f"{self.name} had too little data to fit its inner model.")
         with quietly():
             panel = fitted.fit.model._transform(self._fitted_rows())
-        return on_panel(self.inner_, fitted.history.dataset, panel, fitted.outputs, fitted.history.future)
+        return on_panel(self.inner_, fitted.history, panel, fitted.outputs)
 
     def summary(self, *arguments: Any, **options: Any) -> pd.DataFrame:
         """The inner model's summary, with what the wrapper itself learnt of each series."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from tsforecast.evaluation.fitting import Fit
 from tsforecast.models.base import on_panel
+from tsforecast.models.fitted import History
 from tsforecast.page.charts import Chart, chart
 from tsforecast.page.download import download
 from tsforecast.page.explorer import Explorer
@@ -49,7 +50,7 @@ def render(findings: Findings, fits: dict[str, Fit], notes: list[Note], title: s
     drivers = None
     if fit is not None:
         parts = modelled(outcome)
-        final = forecast.model if forecast else on_panel(fit, parts, parts.panel, outcome.outputs)
+        final = forecast.model if forecast else on_panel(fit, History(parts), parts.panel, outcome.outputs)
         drivers = insight.drivers(findings, fit, final, numbers)
     return fill(
         "tsforecast.report",

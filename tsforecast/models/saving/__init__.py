@@ -87,7 +87,7 @@ class _Recipe:
 
     @classmethod
     def decoded(cls, document: dict[str, Any], decoder: SettingsDecoder) -> _Recipe:
-        parts = {name: decoder.decode(node) for name, node in document.items()}
+        parts = decoder.decode_all(document)
         outputs, columns = _known(Outputs, parts.pop("outputs")), _known(Columns, parts.pop("columns"))
         return _known(cls, parts | {"outputs": outputs, "columns": columns})
 

@@ -8,9 +8,9 @@ import sklearn
 from sklearn.base import BaseEstimator
 
 from tsforecast.data.saving.archive import ArrayReader
-from tsforecast.data.saving.values import Decoder, Encoder
+from tsforecast.data.saving.values import Decoder, Encoder, Node
 from tsforecast.models.regressors import names as regressors
-from tsforecast.models.saving.trust import Trust, Unavailable, full_name, public_name, quoted_name, to_skops
+from tsforecast.models.saving.trust import Trust, Unavailable, Untrusted, full_name, public_name, quoted_name, to_skops
 from tsforecast.support.errors import quoted
 lazy from tsforecast.models.regressors.wrapped import CompleteRows
 
@@ -37,8 +37,26 @@ class SettingsDecoder(Decoder):
     def __init__(self, arrays: ArrayReader, trust: Trust) -> None:
         super().__init__(arrays)
         self.trust = trust
+        self._untrusted: list[str] = []
+
+    def decode_all(self, document: dict[str, Node]) -> dict[str, Any]:
+        """Every untrusted class is named at once, so that the caller need not find them one by one."""
+        parts = {name: self.decode(node) for name, node in document.items()}
+        if self._untrusted:
+            raise Untrusted(sorted(set(self._untrusted)))
+        return parts
 
     def made(self, node: list[Any]) -> Any:
+        try:
+            return self._made(node)
+        except Untrusted as refusal:
+            self._untrusted += refusal.names
+        except Unavailable:
+            if not self._untrusted:  # otherwise it comes of the hole that the untrusted part left
+                raise
+        return None
+
+    def _made(self, node: list[Any]) -> Any:
         match node:
             case "model", name, settings:
                 return _constructed(_public_model(name), settings)

@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -29,6 +30,7 @@ class Unavailable(Exception):
 
 class Untrusted(Unavailable):
     def __init__(self, names: list[str]) -> None:
+        self.names = names
         super().__init__(f"it holds {listing(map(quoted_name, names), most=20)}, which trusted= does not list")
 
 
@@ -50,7 +52,7 @@ class Trust:
         for own_name, kind in self.classes.items():
             if name.endswith(f".{own_name}"):
                 return kind
-        if name not in self.names:
+        if not self._lists(name):
             raise Untrusted([name])
         try:
             return resolve_name(name)
@@ -66,9 +68,18 @@ class Trust:
         if not is_plain or sum(member.compress_size for member in members) > len(content):
             raise ValueError("an estimator is not stored as save writes it")
         needed = skops.get_untrusted_types(data=content)
-        if untrusted := [name for name in needed if name not in self.names and own_class(name) is None]:
+        if untrusted := [name for name in needed if own_class(name) is None and not self._lists(name)]:
             raise Untrusted(untrusted)
         return skops.loads(content, trusted=needed)
+
+    def _lists(self, name: str) -> bool:
+        """A class has a public name and a full one, such as xgboost.XGBRegressor and xgboost.sklearn.XGBRegressor."""
+        for listed in self.names - {name}:
+            if listed.rpartition(".")[2] == name.rpartition(".")[2]:
+                with suppress(ImportError, AttributeError, ValueError):
+                    if name in (full_name(kind := resolve_name(listed)), public_name(kind)):
+                        return True
+        return name in self.names
 
 
 def to_skops(value: Any) -> tuple[np.ndarray, list[str]]:
