@@ -26,6 +26,7 @@ from tsforecast.report.future import forecast_future
 from tsforecast.report.verdict import verdict
 from tsforecast.support.errors import count, listing
 from tsforecast.support.notes import Notes, gathering, quietly
+from tsforecast.support.progress import working
 lazy from tsforecast.diagnose.curves import learnt_rows
 lazy from tsforecast.evaluation.monitoring import alerts
 lazy from tsforecast.report.page import render
@@ -76,6 +77,7 @@ class Backtest(Shown):
         """
         return self._findings.significance.copy()
 
+    @working("Scoring")
     def scores(self, by: Hashable = None, *, train: bool = False) -> pd.DataFrame:
         """A row for each model, best first.
 
@@ -94,6 +96,7 @@ class Backtest(Shown):
         """The id columns, origin, time, step, model, actual, forecast and bounds, wherever there is an actual value."""
         return self.outcome.frame()
 
+    @working("Forecasting")
     def forecast(self, model: str | None = None, *, future: Any = None, refit: bool = True) -> Forecast:
         """The real future by the winner, or the labelled model: fitted again on all the data, or as last fitted."""
         if (label := self._label(model)) not in self.fits:
@@ -146,6 +149,7 @@ class Backtest(Shown):
             raise ValueError("series= and model= apply only to kind='forecasts'.")
         return others[kind](findings, ax) if kind in others else views.errors_by(findings, kind, ax)
 
+    @working("Writing the report")
     def to_html(self, path: str | os.PathLike[str], *, title: str | None = None, future: Any = None) -> Path:
         """Write the report as one file that needs no network. `future` holds the values of the `known=` columns."""
         return write_whole(path, render(self._findings, self.fits, self.notes, title, future))

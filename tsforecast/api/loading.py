@@ -5,8 +5,10 @@ from typing import Any
 from tsforecast.data.saving.archive import FilePath
 from tsforecast.models.base import Forecaster, holding
 from tsforecast.models.saving import load_fitted
+from tsforecast.support.progress import working
 
 
+@working("Loading")
 def load(path: FilePath, *, trusted: Any = (), refit: bool = False) -> Forecaster:
     """A fitted model from a file that its `save` wrote, in this release or any earlier one. No code in the file is run.
 

@@ -81,8 +81,7 @@ def predict(
     check_destinations(model, rows.file, future, output=output, plot=plot)
     check_destinations(rows.file, future, output=output, plot=plot, save=save)  # it may well replace MODEL
     shares = {"levels": numbers(levels, "levels"), "quantiles": numbers(quantiles, "quantiles")}
-    with working("Loading"):
-        loaded = tsf.load(model, trusted=items(trusted), refit=refit)
+    loaded = tsf.load(model, trusted=items(trusted), refit=refit)
     rows.add_to(loaded, future)
     with working("Forecasting"):
         result, table = questions.answer(loaded.predict(horizon, **shares))

@@ -14,7 +14,6 @@ import typer
 import tsforecast as tsf
 from tsforecast.cli.events import events_in
 from tsforecast.cli.output import OPTION_NAMES, tell
-from tsforecast.support.progress import working
 lazy from tsforecast.data.reading.timeline import match_names
 
 Texts = list[str] | None
@@ -102,8 +101,7 @@ class Source:
     def _table(self, file: str, overrides: dict[str, Any]) -> Any:
         if file == "-" and sys.stdin.isatty():
             raise ValueError("'-' reads standard input, but nothing is piped in. Name a file.")
-        with working("Reading"):
-            return tsf.read(sys.stdin.buffer if file == "-" else file, **given(**overrides))
+        return tsf.read(sys.stdin.buffer if file == "-" else file, **given(**overrides))
 
     def read_future(self, file: str, time: str) -> Any:
         frame = self.read_other(file, "future")

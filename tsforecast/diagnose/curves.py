@@ -20,11 +20,13 @@ from tsforecast.support.arrays import spread
 from tsforecast.support.errors import DataError
 from tsforecast.support.limits import whole_number
 from tsforecast.support.notes import Notes, gathering, note, quietly, relay
+from tsforecast.support.progress import working
 
 _TRAINING_ROWS = 2_000
 _PARTS = ("train", "test")
 
 
+@working("Diagnosing")
 def learning_curve(
     model: Any,
     data: Any = None,
@@ -57,6 +59,7 @@ def learning_curve(
     )
 
 
+@working("Diagnosing")
 def validation_curve(
     model: Any,
     data: Any = None,

@@ -21,12 +21,14 @@ from tsforecast.plots.diagnosis import plot_importance
 from tsforecast.support.arrays import Floats, spread
 from tsforecast.support.errors import DataError
 from tsforecast.support.notes import gathering, note
+from tsforecast.support.progress import working
 
 _REPEATS = 3
 _MOST_LEARNERS = 3
 _MOST_SHUFFLED_ROWS = 15_000  # over all features, as each takes a prediction of every row
 
 
+@working("Diagnosing")
 def importance(model: Any, data: Any = None, horizon: int | None = None, **options: Unpack[DataOptions]) -> Diagnosis:
     """The rise in error when each feature is shuffled, for a copy of the model that has not seen the latest rows.
 

@@ -19,10 +19,12 @@ from tsforecast.support.arrays import Floats, run_starts, spread
 from tsforecast.support.errors import DataError
 from tsforecast.support.limits import MAX_LAGS, whole_number
 from tsforecast.support.notes import gathering, note
+from tsforecast.support.progress import working
 
 _MOST_TESTED_SERIES = 10_000
 
 
+@working("Diagnosing")
 def residuals(model: Any, data: Any = None, *, lags: int | None = None, **options: Unpack[DataOptions]) -> Diagnosis:
     """Three tables: "fitted" (one-step forecasts, residuals), "autocorrelation" (by lag) and "ljung_box" (by series).
 

@@ -25,6 +25,7 @@ from tsforecast.support.arrays import Bools, Floats
 from tsforecast.support.errors import count
 from tsforecast.support.limits import MAX_SAMPLED_VALUES, whole_number
 from tsforecast.support.notes import Notes
+from tsforecast.support.progress import working
 lazy from tsforecast.page.forecast import forecast_page
 
 
@@ -70,6 +71,7 @@ class Forecast(Shown):
         columns = {name: values[self._present] for name, values in self.columns.items()}
         return self._frame(columns | {"forecast": self.dataset.decode(columns["forecast"])})
 
+    @working("Drawing paths")
     def sample(self, n: int = 1000, *, seed: int | None = 0) -> pd.DataFrame:
         """`n` possible futures, joint over steps and series: the id columns, time, `path` and `value`."""
         n = whole_number("n", n)
@@ -99,6 +101,7 @@ class Forecast(Shown):
         """A forecast of the lowest value. The arguments are those of `total`."""
         return self._over("minimum", steps, freq)
 
+    @working("Drawing paths")
     def probability(self, *, above: float | None = None, below: float | None = None) -> pd.DataFrame:
         """The chance of a value strictly `above` or `below` a number, or between two: ids, time and `probability`.
 
@@ -106,6 +109,7 @@ class Forecast(Shown):
         """
         return self._frame({"probability": decisions.probability(self._paths, self.spans, above, below)[self._present]})
 
+    @working("Explaining")
     def explain(self) -> pd.DataFrame:
         """Ids, time, `base`, and the part due to each covariate, event and the `holidays`. They add up to the forecast.
 
@@ -154,6 +158,7 @@ class Forecast(Shown):
 
         return plot_each(None if panel.labels is None else panel.labels[panel.series], series, draw, ax)
 
+    @working("Writing the page")
     def to_html(self, path: str | os.PathLike[str], *, title: str | None = None) -> Path:
         """Write a page on which any series can be found and its forecast read, as one file that needs no network."""
         if self.spans is not None:
@@ -173,6 +178,7 @@ class Forecast(Shown):
         shape = self.columns["forecast"].shape
         return np.ones(shape, bool) if self.spans is None else np.arange(shape[1]) < self.spans.counts[:, None]
 
+    @working("Drawing paths")
     def _over(self, operation: str, steps: int | None, freq: Any) -> Forecast:
         if self.spans is not None:
             raise ValueError(f"This is a {self.spans.operation} already. Ask the forecast of each step instead.")

@@ -21,6 +21,7 @@ from tsforecast.data.reading.stacking import stacked
 from tsforecast.support.errors import DataError, listing, quoted
 from tsforecast.support.names import distinct_columns
 from tsforecast.support.notes import gathering, note
+from tsforecast.support.progress import working
 from tsforecast.support.text import as_cells
 from tsforecast.time.parsing import TimeSpelling, to_times
 from tsforecast.time.parsing.cells import DOTTED
@@ -33,6 +34,7 @@ _PARQUET = b"PAR1"
 _WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
+@working("Reading")
 def read(
     source: str | PathLike[str] | BinaryIO,
     *,

@@ -16,6 +16,7 @@ from tsforecast.features.shapes import shortest_history
 from tsforecast.support.arrays import Floats, ranges
 from tsforecast.support.errors import DataError, count, listing
 from tsforecast.support.notes import Notes, gathering, note
+from tsforecast.support.progress import working
 from tsforecast.time.axis import spell
 lazy from tsforecast.plots.decomposition import plot_parts
 
@@ -24,6 +25,7 @@ __all__ = ["Decomposition", "Parts", "decompose", "split"]
 PARTS = ("observed", "trend", "cycle", "seasonal", "residual")
 
 
+@working("Decomposing")
 def decompose(
     data: Any, *, cycle: Band = "auto", robust: bool = False, log: bool = False, **options: Unpack[DataOptions]
 ) -> Decomposition:
@@ -45,9 +47,9 @@ def decompose(
             raise DataError(
                 f"{panel.target!r} holds categories, which have no trend or season. Choose another target=."
             )
-        working = _logarithms(panel) if log else panel
-        periods = without_cycle(working, confirmed_periods(working))
-        parts = [split(working, row, periods, band, robust) for row in range(len(panel))]
+        additive = _logarithms(panel) if log else panel
+        periods = without_cycle(additive, confirmed_periods(additive))
+        parts = [split(additive, row, periods, band, robust) for row in range(len(panel))]
         periods = _seasons_used(panel, periods, parts)
         _describe(panel, periods, parts)
     if log:
