@@ -6,7 +6,7 @@ import pytest
 from samples import monthly_panel, weather
 
 from tsforecast.data.tables.dataset import load
-from tsforecast.features.outliers import note_outliers
+from tsforecast.features.outliers import Detector, note_outliers
 from tsforecast.support.notes import gathering
 
 SERIES, SIZE = 50, 800
@@ -81,3 +81,11 @@ def test_a_spike_that_has_passed_is_an_outlier_and_no_break():
     values = NOISE[:1].copy()
     values[0, -3] += 40
     assert [note.code for note in notes(table(values))] == ["outliers"]
+
+
+def test_values_after_the_fit_are_judged_from_the_past_alone():
+    """At the time, the first value of a new level looks just like a typo."""
+    panel = load(table(NOISE[:1] + 40 * (T >= 700)), {}).panel
+    fitted = panel.until(panel.first_tick[0] + 599)
+    assert Detector(fitted).find(panel, after=fitted.origin)[0].tolist() == [700]
+    assert not len(Detector(fitted).find(panel)[0])

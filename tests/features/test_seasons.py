@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import false_discovery_control
 from statsmodels.regression.linear_model import OLS
 
 import tsforecast as tsf
 from tsforecast.data.tables.dataset import load
 from tsforecast.features.periodicity import seasonal_p_values
-from tsforecast.features.seasons import confirmed_periods, scaling_period
+from tsforecast.features.seasons import _is_shared, confirmed_periods, scaling_period
+from tsforecast.features.shapes import Shapes
 
 
 def periods_of(values, freq=None):
@@ -114,3 +116,22 @@ def test_the_p_value_is_that_of_the_f_test_on_noise():
     design = np.column_stack([line, np.cos(2 * np.pi * phases), np.sin(2 * np.pi * phases)])
     expected = OLS(values[2:], design[2:]).fit().compare_f_test(OLS(values[2:], line[2:]).fit())[1]
     assert seasonal_p_values(values[None], phases[None], 2).item() == pytest.approx(2 * expected)
+
+
+def test_a_panel_needs_a_share_of_discoveries_by_benjamini_and_hochberg():
+    for p_values in np.random.default_rng(0).random((200, 40)) ** np.linspace(1, 3, 200)[:, None]:
+        assert _is_shared(p_values, 0.01, 0.05) == ((false_discovery_control(p_values) <= 0.01).mean() >= 0.05)
+
+
+def test_a_period_shorter_than_the_week_is_a_season_and_a_longer_one_a_cycle():
+    week = pd.Series(wave(300, 7), pd.date_range("2020", periods=300))
+    assert tsf.decompose(week + wave(300, 5, size=40, seed=1)).periods == (5, 7)
+    assert tsf.decompose(week + wave(300, 30, size=40, seed=1)).periods == (7,)
+
+
+def test_an_old_cycle_counts_for_less_than_the_latest():
+    amplitudes = np.append(np.full(20, 10.0), np.full(8, 20.0))
+    pattern = np.sin(2 * np.pi * np.arange(12) / 12)
+    shapes = Shapes(panel := panel_of(np.outer(amplitudes, pattern).reshape(1, -1)), [12], memory=0.77).fit(panel)
+    expected = np.average(amplitudes, weights=0.77 ** np.arange(28)[::-1])
+    np.testing.assert_allclose(shapes.tables[0][0], expected * pattern, atol=0.5)
