@@ -26,6 +26,7 @@ lazy from tsforecast.models.ensemble import Ensemble
 lazy from tsforecast.models.ets import ETS
 lazy from tsforecast.models.external import External
 lazy from tsforecast.models.intermittent import Intermittent
+lazy from tsforecast.models.pretrained import Pretrained
 lazy from tsforecast.models.regression import Regression
 lazy from tsforecast.models.regressors.names import regressor
 lazy from tsforecast.models.result import Forecast
@@ -62,6 +63,7 @@ __all__ = [
     "Intermittent",
     "Mean",
     "Naive",
+    "Pretrained",
     "Regression",
     "SeasonalMean",
     "SeasonalNaive",

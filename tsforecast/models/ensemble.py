@@ -1,13 +1,15 @@
 """Several models as one."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tsforecast.core.contract import Model, Traits
-from tsforecast.core.distribution import Average, Distribution
+from tsforecast.core.distribution import ALL, Average, Distribution
 from tsforecast.core.folds import Folds, Holdout
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.fitting import Fit, replay
@@ -28,6 +30,8 @@ class Ensemble(Forecaster):
     method: "weighted" learns weights in a backtest on the end of the history; "mean" and "median" need none.
     weights: one for each model, by default equal. "mean" uses them as they are, and "weighted" starts from them.
     loss: the error that learnt weights keep small: "absolute" aims at the median, and "squared" at the mean.
+    within: a level in percent. Before a "mean" or "median", each forecast is held as close to that of the members
+        with their own quantiles as half the width of their band. So no member can carry the others away.
 
     If any members give their own quantiles, the bands are theirs, moved to the combined forecast. Otherwise they come
     from the ensemble's errors.
@@ -43,11 +47,13 @@ class Ensemble(Forecaster):
         *,
         weights: Sequence[float] | None = None,
         loss: str = "absolute",
+        within: float | None = None,
     ) -> None:
         self.models = models
         self.method = method
         self.weights = weights
         self.loss = loss
+        self.within = within
 
     @property
     def traits(self) -> Traits:  # type: ignore[override]
@@ -77,26 +83,36 @@ class Ensemble(Forecaster):
         self.members_: dict[int, Fit] = {}
         for number, model in enumerate(members.values()):
             traits = model.traits
-            gives_bands = self.intervals_ and traits.spread == "own"
+            gives_bands = (self.intervals_ or self.within is not None) and traits.spread == "own"
             if self.weights_[number] or gives_bands:
                 shown = panel.keeping(traits.roles)  # what no member can use has been noted already
                 self.members_[number] = Fit.of(model, shown, horizon, gives_bands, self._once(number, dict))
-        if self.method == "weighted":
+        if self.method == "weighted" or self.weights is not None:
             order = np.argsort(-self.weights_, kind="stable")[: np.count_nonzero(self.weights_)]
             shares = ", ".join(f"{self.labels_[number]} {self.weights_[number]:.0%}" for number in order)
             note("choice", model=self.name, choice=f"weighs {shares}")
         return holdout
 
     def _predict(self, panel: Panel, horizon: int) -> Floats:
+        if self.within is not None:
+            return self._distribution(panel, horizon).point
         return self._combine({number: fit.point(panel, horizon) for number, fit in self.members_.items()})
 
     def _distribution(self, panel: Panel, horizon: int) -> Distribution:
-        members = {number: fit.distribution(panel, horizon) for number, fit in self.members_.items()}
-        point = self._combine({number: member.point for number, member in members.items()})
-        mean = self._combine({number: member.mean() for number, member in members.items()})
-        with_bands = [number for number, fit in self.members_.items() if fit.intervals]
-        weights = np.maximum(self.weights_[with_bands], _LEAST_WEIGHT)
-        return Average(point, [members[number] for number in with_bands], weights / weights.sum(), mean)
+        parts = {number: fit.distribution(panel, horizon) for number, fit in self.members_.items() if fit.intervals}
+        weights = np.maximum(self.weights_[list(parts)], _LEAST_WEIGHT)
+        weights /= weights.sum()
+        centre = np.tensordot(weights, [part.point for part in parts.values()], axes=1)
+        centre_mean = np.tensordot(weights, [part.mean() for part in parts.values()], axes=1)
+        bands = _Moved(centre, list(parts.values()), weights, centre_mean)
+        others = {number: fit for number, fit in self.members_.items() if number not in parts}
+        if self.within is None:
+            points = {number: fit.point(panel, horizon) for number, fit in others.items()}
+        else:
+            slack = _half_width(bands, self.within)
+            points = {number: _held(fit, panel, centre, slack) for number, fit in others.items()}
+        point = self._combine(points | {number: part.point for number, part in parts.items()})
+        return replace(bands, point=point, expected=centre_mean + (point - centre))
 
     def _prior(self, n_members: int) -> Floats:
         """The starting weights, once the settings have been checked."""
@@ -106,6 +122,11 @@ class Ensemble(Forecaster):
             raise ValueError(f"loss= must be 'absolute' or 'squared', not {self.loss!r}.")
         if not n_members:
             raise ValueError("An ensemble needs at least one model.")
+        if self.within is not None:
+            if not (isinstance(self.within, Real) and 0 < float(self.within) < 100):
+                raise ValueError(f"within= must be a percentage above 0 and below 100, not {self.within!r}.")
+            if self.method == "weighted" or self.traits.spread != "own":
+                raise ValueError("within= needs method='mean' or 'median', and a member such as 'pretrained'.")
         if self.weights is not None and self.method == "median":
             raise ValueError("A median takes no weights=. Use method='mean' or 'weighted'.")
         weights = np.ones(n_members) if self.weights is None else np.asarray(self.weights)
@@ -136,3 +157,30 @@ class Ensemble(Forecaster):
             return median
         shares = median + 1e-9  # members that disagree can leave every class with a median of zero
         return shares / shares.sum(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class _Moved(Average):
+    """A quantile of exactly zero stays there, or else the band would miss every step with no sale."""
+
+    def quantiles(self, probabilities: Floats, rows: slice = ALL) -> Floats:
+        parts = [part.quantiles(probabilities, rows) for part in self.parts]
+        shift = self.point[rows] - np.tensordot(self.weights, [part.point[rows] for part in self.parts], axes=1)
+        average = np.tensordot(self.weights, parts, axes=1)
+        moved = average + shift[..., None]
+        if not (is_zero := average == 0).any():
+            return moved
+        return np.where(is_zero.any(axis=2, keepdims=True) & (average >= 0), moved.clip(min=0) * ~is_zero, moved)
+
+
+def _half_width(bands: Distribution, level: float) -> Floats:
+    probabilities = 0.5 + np.array([-level, level]) / 200
+    return np.concatenate([np.diff(bands.quantiles(probabilities, rows))[..., 0] / 2 for rows in bands.slices(2)])
+
+
+def _held(fit: Fit, panel: Panel, centre: Floats, slack: Floats) -> Floats:
+    """A member's forecasts, kept within `slack` of `centre`. It has no say on a series that is too short for it."""
+    forecasts, served = centre.copy(), fit.serves(panel)
+    if served.any():
+        forecasts[served] = fit.point(panel.take(served), centre.shape[1])
+    return forecasts.clip(centre - slack, centre + slack)

@@ -14,6 +14,7 @@ from tsforecast.support.names import unused
 # Imported on first use: a forecast should not pay for models that it does not run.
 _HOMES = {
     "auto": "auto.Auto",
+    "pretrained": "pretrained.Pretrained",
     "naive": "baselines.Naive",
     "seasonal_naive": "baselines.SeasonalNaive",
     "seasonal_mean": "seasonal_mean.SeasonalMean",

@@ -21,6 +21,11 @@ WORDINGS: frozendict[str, Any] = frozendict(
     ),
     never_falls=("The history of {series} has never fallen, so no fall is forecast.", "floor= overrides this."),
     few_errors="The history gives too few errors for the widest bounds, so these assume a t distribution.",
+    # The pretrained network
+    intermittent_mean=(
+        "The history of {series} is often zero, so the forecast is the expected value, not the median.",
+        "point= overrides this.",
+    ),
     # Statistical models
     no_season_to_repeat=("seasonal_naive found no season, so it repeats the last value.", "Pass period= to set one."),
     wild_value_skipped="{model} skips a lone value of {series} that lies far outside the range of the others.",
