@@ -98,3 +98,23 @@ def test_a_total_is_asked_of_the_saved_model_as_of_the_first_forecast(run):
     first, _ = run(f"{SAVE} --levels 80 --total 2".replace("--levels none ", ""), first=days("t,y", "{day},5"))
     assert run("predict m.tsf --total 2")[0] == first and ",10.0," in first[0]
     assert len(run("predict m.tsf")[0]) == 2
+
+
+def test_the_archive_keeps_each_origin_once_and_is_scored_as_it_stands(run):
+    first = days("date,id,y", "2024-01-{day:02},007,{day}\n2024-01-{day:02},NA,-0.0000{day:02}")
+    run(f"{SAVE} --id id --archive past.csv", first=first)
+    for value in (99, 23):  # the second run corrects the first
+        run("predict m.tsf new.csv --archive past.csv", new=f"date,id,y\n2024-01-21,007,{value}\n2024-01-21,NA,0")
+    past = pd.read_csv("past.csv", dtype={"id": str}, keep_default_na=False)
+    assert past.query("id == '007'").values.tolist() == [
+        ["007", "2024-01-21", 20, "2024-01-20"],
+        ["007", "2024-01-22", 20, "2024-01-20"],
+        ["007", "2024-01-22", 23, "2024-01-21"],
+        ["007", "2024-01-23", 23, "2024-01-21"],
+    ]
+    assert past.query("id == 'NA'").forecast.tolist() == [-2e-5, -2e-5, 0, 0]
+    now = f"{first}\n2024-01-21,007,23\n2024-01-22,007,24\n2024-01-21,NA,0\n2024-01-22,NA,0"
+    run("score past.csv now.csv --id id --by series -o scores.csv", now=now)
+    scores = pd.read_csv("scores.csv", dtype={"id": str}).query("model == 'forecast' and id == '007'")
+    assert scores.mae.tolist() == pytest.approx([(3 + 4 + 1) / 3])
+    assert "no column 'forecast'" in run("predict m.tsf --archive now.csv", status=1)[1]

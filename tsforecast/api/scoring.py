@@ -69,11 +69,17 @@ def score(
     return Backtest(outcome, fits, notes)
 
 
+def with_origins(forecast: Forecast) -> pd.DataFrame:
+    """A forecast's table as `score` takes it."""
+    rows, table = forecast.dataset.panel, forecast.to_frame()
+    if "origin" in table:
+        raise DataError("The data has a column called 'origin', which kept forecasts need for their own. Rename it.")
+    return table.assign(origin=rows.axis.times(rows.origin, rows.series).repeat(len(table) // len(rows)))
+
+
 def _as_table(forecasts: Any) -> Any:
     if isinstance(forecasts, Forecast):
-        rows = forecasts.dataset.panel
-        origins = rows.axis.times(rows.origin, rows.series).repeat(forecasts.distribution.point.shape[1])
-        return forecasts.to_frame().assign(origin=origins)
+        return with_origins(forecasts)
     if isinstance(forecasts, list | tuple) and all(isinstance(one, Forecast | pd.DataFrame) for one in forecasts):
         return pd.concat([as_frame(_as_table(one)) for one in forecasts], ignore_index=True)
     return forecasts

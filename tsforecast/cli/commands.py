@@ -7,6 +7,7 @@ import typer
 
 import tsforecast as tsf
 from tsforecast.cli import options
+from tsforecast.cli.archive import archive_file
 from tsforecast.cli.later import LaterRows, remember_spelling, save_model
 from tsforecast.cli.options import Forecasting, Output, Plot, Source, Texts, Timing, given, items, numbers, plain
 from tsforecast.cli.output import check_destinations, deliver, plot_file
@@ -17,6 +18,7 @@ lazy from tsforecast.cli.views import overview, plot_average, with_average
 
 _HORIZON = plain("STEPS", "How far ahead to forecast.", "--horizon", "-h")
 _SAVE = plain("FILE", "Save the model and its history as .tsf, for predict.")
+_ARCHIVE = plain("FILE", "Add the forecasts and their origins to this CSV, for score.")
 _MODELS = "auto, naive, seasonal_naive, drift, mean, sma, ema, ets, theta, arima, components, intermittent, linear, "
 _MODELS += "ridge, polynomial, local, knn, tree, mlp, boosting, chronos or chronos:NAME"
 Baseline = Annotated[str | None, plain("NAME", "The model to beat. By default the hardest simple one.")]
@@ -48,14 +50,15 @@ def forecast(
     output: Output = None,
     plot: Plot = None,
     save: Annotated[str | None, _SAVE] = None,
+    archive: Annotated[str | None, _ARCHIVE] = None,
 ) -> None:
     """Forecast each series, with prediction intervals."""
-    check_destinations(source.file, job.future, job.events, output=output, plot=plot, save=save)
+    check_destinations(source.file, job.future, job.events, output=output, plot=plot, save=save, archive=archive)
     frame, future, arguments = job.read(source)
     with working("Forecasting"):
         whole = tsf.forecast(frame, horizon, model=model, future=future, **arguments)
         result, table = questions.answer(whole)
-        files = plot_file(plot, result.plot)
+        files = plot_file(plot, result.plot) | archive_file(archive, whole)
     if save:
         remember_spelling(whole.model, source, frame)
         save_model(whole.model, save)
@@ -76,16 +79,18 @@ def predict(
     output: Output = None,
     plot: Plot = None,
     save: Annotated[str | None, _SAVE] = None,
+    archive: Annotated[str | None, _ARCHIVE] = None,
 ) -> None:
     """Forecast with a saved model, after any new rows and with no refit."""
-    check_destinations(model, rows.file, future, output=output, plot=plot)
-    check_destinations(rows.file, future, output=output, plot=plot, save=save)  # it may well replace MODEL
+    check_destinations(model, output=output, plot=plot, archive=archive)  # only --save may replace it
+    check_destinations(rows.file, future, output=output, plot=plot, save=save, archive=archive)
     shares = {"levels": numbers(levels, "levels"), "quantiles": numbers(quantiles, "quantiles")}
     loaded = tsf.load(model, trusted=items(trusted), refit=refit)
     rows.add_to(loaded, future)
     with working("Forecasting"):
-        result, table = questions.answer(loaded.predict(horizon, **shares))
-        files = plot_file(plot, result.plot)
+        whole = loaded.predict(horizon, **shares)
+        result, table = questions.answer(whole)
+        files = plot_file(plot, result.plot) | archive_file(archive, whole)
     if save:
         save_model(loaded, save)
     deliver(result._heading(), table, result.notes, output, files)

@@ -25,7 +25,7 @@ _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 # Quoted text is the user's own, and is matched only to be passed over.
 _KEYWORD = re.compile(rf"{_QUOTED}|(?<![^\s(])(\w+)=(True|False|\[(?:{_QUOTED}|, )+\]|{_QUOTED}|-?\d+|(?![^\s.,;)]))")
 _TABLE_SUFFIXES = ".csv", ".xlsx", ".parquet", ".txt", ""
-_SUFFIXES = frozendict(plot=(".png", ".svg", ".pdf"), report=(".html", ".htm", ""), save=(".tsf",))
+_SUFFIXES = frozendict(plot=(".png", ".svg", ".pdf"), report=(".html", ".htm", ""), save=(".tsf",), archive=(".csv",))
 _STDOUT = "-", "/dev/stdout"
 _MOST_ROWS = 60  # about a screen; a longer table shows only its ends
 _END_ROWS = 10
