@@ -248,3 +248,10 @@ def test_all_untrusted_classes_are_named_at_once_and_either_of_their_names_will_
         tsf.load(path, refit=True)
     assert reason_for_refit(model, path, trusted=[kernels.RBF, kernels.Sum, kernels.WhiteKernel]) is None
     assert trust.Trust(["sklearn.linear_model.Lasso"]).find(trust.full_name(Lasso)) is Lasso
+
+
+def test_rows_that_replace_those_of_a_log_are_noted():
+    log = pd.DataFrame({"day": pd.to_datetime(["2024-01-01", "2024-01-02", "2024-01-02"]), "y": [1, 2, 3]})
+    result = tsf.Naive().fit(log, 1, aggregate="sum", freq="D", levels=()).update(log[2:].assign(y=7)).predict()
+    assert result.to_frame().forecast.tolist() == [7]
+    assert [note.figures for note in result.notes if note.code == "log_rows_replaced"] == [{"rows": "2 earlier rows"}]

@@ -17,7 +17,7 @@ from tsforecast.data.tables.schedule import Decisions, Schedule
 from tsforecast.data.tables.shapes import as_frame, as_pandas
 from tsforecast.data.tables.times import times_like
 from tsforecast.support.arrays import Floats, Ints
-from tsforecast.support.errors import DataError
+from tsforecast.support.errors import DataError, count
 from tsforecast.support.limits import refuse_oversized
 from tsforecast.support.notes import note, relay
 from tsforecast.time.axis import Axis
@@ -105,9 +105,13 @@ class Dataset:
         keys = [*self.columns.ids, time]
         # Most updates touch few old times, and matching ids as well costs far more than this first sieve.
         suspects = np.flatnonzero(self._records[time].isin(table[time].unique()))
+        if not len(suspects):
+            return self._rebuilt(self._records, table)
         is_kept = np.ones(len(self._records), bool)
         old_keys = pd.MultiIndex.from_frame(self._records[keys].iloc[suspects])
         is_kept[suspects] = ~old_keys.isin(pd.MultiIndex.from_frame(table[keys]))
+        if self.log is not None and not is_kept.all():  # they may have been meant to add to the old ones
+            note("log_rows_replaced", rows=count(int((~is_kept).sum()), "earlier row"))
         return self._rebuilt(self._records[is_kept], table)
 
     def as_known_at(self, time: Any, all_times: pd.Index | None = None) -> Dataset:
