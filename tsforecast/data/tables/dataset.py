@@ -238,9 +238,8 @@ def _build(
     if not isinstance(arranged.kept, slice):
         cells = np.full(len(table), -1)
         cells[arranged.kept] = layout.cells
-    schedule = layout.schedule
-    dataset = Dataset(panel, table, cells, columns, arranged.ids, whole.categories, options, reach, schedule, log)
-    dataset = replace(dataset, is_part=whole.times is not None)
+    schedule, ids, is_part = layout.schedule, arranged.ids, whole.times is not None
+    dataset = Dataset(panel, table, cells, columns, ids, whole.categories, options, reach, schedule, log, is_part)
     # Covariates are filled up to where the forecast starts, which may be later than the last value.
     with_covariates = covariates.attach(
         replace(dataset, panel=schedule.extended(panel)), rows.describer(table, columns, source)

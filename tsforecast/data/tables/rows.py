@@ -165,16 +165,20 @@ def number_series(table: pd.DataFrame, ids: list[Hashable]) -> tuple[Ints, pd.Da
     if not ids:
         return np.zeros(len(table), np.int64), pd.DataFrame(index=pd.RangeIndex(1))
     # Ids usually come in long runs, and comparing neighbours is far cheaper than hashing every row.
+    columns = {name: table[name].array for name in ids}
     changes = np.zeros(len(table), bool)
     changes[0] = True
-    for name in ids:
-        labels = table[name].array
+    for labels in columns.values():
         changes[1:] |= np.asarray(labels[1:] != labels[:-1], bool)
     heads = np.flatnonzero(changes)
-    keys = table[ids].iloc[heads]
-    number = keys.groupby(ids, observed=True).ngroup().to_numpy(np.int64)
-    first_head = np.unique(number, return_index=True)[1]
-    return np.repeat(number, np.diff(heads, append=len(table))), keys.iloc[first_head].reset_index(drop=True)
+    number = np.zeros(len(heads), np.int64)
+    for labels in columns.values():
+        codes, distinct = pd.Series(labels.take(heads), copy=False).factorize(sort=True)
+        number = pd.factorize(number * len(distinct) + codes, sort=True)[0]
+    example = np.empty(number.max() + 1, np.int64)
+    example[number] = heads
+    keys = pd.DataFrame({name: labels.take(example) for name, labels in columns.items()}, copy=False)
+    return np.repeat(number, np.diff(heads, append=len(table))), keys
 
 
 def labels_of(ids: pd.DataFrame) -> pd.Index | None:
