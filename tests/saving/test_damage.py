@@ -115,6 +115,17 @@ def test_a_model_or_setting_from_a_later_release_is_named(saved, tmp_path, node,
         tsf.load(with_model(saved, tmp_path / "m.tsf", node), refit=True)
 
 
+@pytest.mark.parametrize("part", ["options", "outputs", "columns"])
+def test_an_option_from_a_later_release_is_not_dropped(saved, tmp_path, part):
+    def with_option(text):
+        recipe = json.loads(text)
+        recipe[part]["dict"].append(["moon", True])
+        return json.dumps(recipe).encode()
+
+    with pytest.raises(tsf.DataError, match="'moon', which only a newer tsforecast has"):
+        tsf.load(rewritten(saved, tmp_path / "m.tsf", "recipe.json.zst", with_option), refit=True)
+
+
 def test_other_files_are_not_taken_for_models(tmp_path):
     (tmp_path / "a.csv").write_text("date,y\n")
     (tmp_path / "empty").touch()
@@ -165,9 +176,11 @@ def test_only_a_model_is_called_by_its_public_name(saved, tmp_path):
         tsf.load(with_model(saved, tmp_path / "m.tsf", {"model": ["read", {"dict": [["source", "a"]]}]}), refit=True)
 
 
-def test_a_refit_never_reads_the_learnt_state(saved, tmp_path):
-    path = rewritten(saved, tmp_path / "m.tsf", "state.json.zst", lambda _: b"[")
-    assert tsf.load(path, refit=True).predict().to_frame().equals(tsf.load(saved).predict().to_frame())
+@pytest.mark.parametrize("refit", [False, True])
+def test_state_that_cannot_be_read_is_learnt_again_and_a_refit_never_tries_it(saved, tmp_path, refit):
+    result = tsf.load(rewritten(saved, tmp_path / "m.tsf", "state.json.zst", lambda _: b"["), refit=refit).predict()
+    assert result.to_frame().equals(tsf.load(saved).predict().to_frame())
+    assert any(note.code == "refitted" for note in result.notes) != refit
 
 
 def test_a_failed_save_leaves_the_older_file(saved, tmp_path, monkeypatch):

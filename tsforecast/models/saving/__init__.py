@@ -8,9 +8,9 @@ import warnings
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from tsforecast.data.saving.archive import ArrayWriter, FilePath, read_archive, refusing_damage, write_archive
+from tsforecast.data.saving.archive import Archive, ArrayWriter, FilePath, read_archive, refusing_damage, write_archive
 from tsforecast.data.saving.scalars import Unsaveable
-from tsforecast.data.tables.columns import Columns
+from tsforecast.data.tables.columns import Columns, DataOptions
 from tsforecast.data.tables.dataset import Dataset, load
 from tsforecast.evaluation.outputs import Outputs
 from tsforecast.features.outliers import note_outliers
@@ -18,7 +18,7 @@ from tsforecast.models.fitted import Fitted, History, fit_history
 from tsforecast.models.saving.settings import SettingsDecoder, SettingsEncoder
 from tsforecast.models.saving.state import StateDecoder, StateEncoder, check_fingerprint, fingerprint
 from tsforecast.models.saving.trust import Trust, Unavailable, Untrusted
-from tsforecast.support.errors import DataError
+from tsforecast.support.errors import DataError, quoted
 from tsforecast.support.notes import Note, gathering
 
 
@@ -45,14 +45,12 @@ def save_fitted(fitted: Fitted, path: FilePath) -> None:
 def load_fitted(path: FilePath, trusted: Any, refit: bool) -> Fitted:
     """The learnt state if it can be used here, and otherwise a new fit from the recipe."""
     trust, archive, notes = Trust(trusted), read_archive(path), []
+    if not refit:
+        try:
+            return _learnt(archive, trust)
+        except Unavailable as reason:
+            notes.append(Note("refitted", None, {"reason": str(reason)}))
     with refusing_damage(path):
-        if not refit:
-            try:
-                check_fingerprint(archive.document("fingerprint"), trust)
-                fitted = StateDecoder(archive.arrays(), trust).decode(archive.document("state"))
-                return Fitted(**vars(fitted))
-            except Unavailable as reason:
-                notes.append(Note("refitted", None, {"reason": str(reason)}))
         try:
             recipe = _Recipe.decoded(archive.document("recipe"), SettingsDecoder(archive.arrays(), trust))
         except Unavailable as reason:
@@ -60,6 +58,16 @@ def load_fitted(path: FilePath, trusted: Any, refit: bool) -> Fitted:
             raise DataError(f"{os.fspath(path)!r} cannot be loaded: {reason}.{advice}") from None
     fitted = recipe.refitted()
     return replace(fitted, notes=(*notes, *fitted.notes))
+
+
+def _learnt(archive: Archive, trust: Trust) -> Fitted:
+    try:
+        check_fingerprint(archive.document("fingerprint"), trust)
+        return Fitted(**vars(StateDecoder(archive.arrays(), trust).decode(archive.document("state"))))
+    except Unavailable, MemoryError:
+        raise
+    except Exception as error:  # the checksums passed, so more likely a library has changed than the file
+        raise Unavailable(f"what it had learnt cannot be read here ({quoted(error)})") from error
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,8 @@ class _Recipe:
     def decoded(cls, document: dict[str, Any], decoder: SettingsDecoder) -> _Recipe:
         parts = decoder.decode_all(document)
         outputs, columns = _known(Outputs, parts.pop("outputs")), _known(Columns, parts.pop("columns"))
-        return _known(cls, parts | {"outputs": outputs, "columns": columns})
+        options = _known(DataOptions, parts.pop("options"))
+        return _known(cls, parts | {"outputs": outputs, "columns": columns, "options": options})
 
     def refitted(self) -> Fitted:
         columns = self.columns

@@ -70,7 +70,10 @@ class Trust:
         needed = skops.get_untrusted_types(data=content)
         if untrusted := [name for name in needed if own_class(name) is None and not self._lists(name)]:
             raise Untrusted(untrusted)
-        return skops.loads(content, trusted=needed)
+        try:
+            return skops.loads(content, trusted=needed)
+        except Exception as error:  # such as a function whose module is not installed here
+            raise Unavailable(f"it holds an object that skops cannot make here ({quoted(error)})") from error
 
     def _lists(self, name: str) -> bool:
         """A class has a public name and a full one, such as xgboost.XGBRegressor and xgboost.sklearn.XGBRegressor."""
