@@ -12,6 +12,7 @@ from tsforecast.data.tables.columns import DataOptions
 from tsforecast.data.tables.dataset import Dataset
 from tsforecast.diagnose.result import Diagnosis, dataset_for
 from tsforecast.evaluation.fitting import Fit
+from tsforecast.features.seasons import nominal_period
 from tsforecast.models.base import one_step_table
 from tsforecast.models.names import as_model
 from tsforecast.plots.diagnosis import plot_residuals
@@ -53,7 +54,7 @@ def residual_tables(fit: Fit, dataset: Dataset, rows: Panel, lags: int | None = 
     edges = np.append(run_starts(rows.series), len(rows))
     if len(tested := spread(len(edges) - 1, _MOST_TESTED_SERIES)) < len(edges) - 1:
         note("autocorrelation_sampled", tested=_MOST_TESTED_SERIES)
-    seasonal = max(2 * round(next(iter(rows.periods), 0)), 10)
+    seasonal = max(2 * round(nominal_period(dataset.panel)), 10)
     tests = []
     for part in map(slice, edges[tested], edges[tested + 1], strict=False):
         laid_out = np.full(np.ptp(ticks[part]) + 1, np.nan)

@@ -8,6 +8,7 @@ import numpy as np
 from tsforecast.core.batches import Batch, in_batches, predict_in_batches
 from tsforecast.core.panel import Panel
 from tsforecast.features.outliers import Detector, note_cells
+from tsforecast.features.seasons import nominal_period
 from tsforecast.features.shapes import Shapes
 from tsforecast.support.arrays import Floats, Ints, finite_mean, ranges, ratio, run_starts
 from tsforecast.support.notes import note
@@ -81,7 +82,7 @@ class BoxCox(Log):
         in_batches(panel.take(self.power[panel.series] == 0), self._learn)
 
     def _learn(self, batch: Batch) -> None:
-        rows, width = batch.rows, max(round(next(iter(batch.rows.periods), 0)), 4)
+        rows, width = batch.rows, max(round(nominal_period(batch.rows)), 4)
         counts = rows.lengths // width
         row = np.repeat(np.arange(len(rows)), counts)
         blocks = rows.cut(row, rows.stop[row] - width * ranges(0 * counts, counts)).tail(width)
