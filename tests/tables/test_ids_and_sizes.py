@@ -42,9 +42,9 @@ def test_a_row_of_a_file_is_named_by_its_time(cell):
 def test_a_backtest_keeps_the_callers_column_names(name, role):
     data, names = monthly_panel(), {"unique_id": "unique_id", "ds": "ds", role: name}
     result = tsf.backtest(data.rename(columns=names), 2, models="drift", id=names["unique_id"], time=names["ds"])
-    expected = tsf.backtest(data, 2, models="drift").to_frame().rename(columns={role: name, name: f"{name}_"})
+    expected = tsf.backtest(data, 2, models="drift").to_frame().rename(columns={role: name, name: f"{name}_2"})
     assert result.to_frame().equals(expected)
-    assert any(f"'{name}_'" in note for note in result.notes)
+    assert any(f"'{name}_2'" in note for note in result.notes)
 
 
 def test_series_missing_from_new_data_are_named():

@@ -18,6 +18,7 @@ from tsforecast.evaluation.outcome import Outcome
 from tsforecast.evaluation.outputs import Outputs
 from tsforecast.evaluation.rolling import roll
 from tsforecast.features.seasons import confirmed_periods, scaling_period
+from tsforecast.support.arrays import Floats
 from tsforecast.support.limits import refuse_oversized
 from tsforecast.support.names import unused
 from tsforecast.support.progress import working
@@ -39,7 +40,8 @@ def compare(
     shared: gets the shared state of every fit, by label and tick.
     """
     refuse_oversized(len(folds.rows), folds.gap + folds.horizon, len(entries) * (1 + len(outputs.probabilities)))
-    forecasts, fits = {}, {}
+    forecasts: dict[str, dict[str, Floats]] = {}
+    fits: dict[str, Fit] = {}
     if made := {label: entry for label, entry in entries.items() if isinstance(entry, PastForecasts)}:
         if outputs.hierarchy:
             raise ValueError("External forecasts have no spread to reconcile them by. Omit hierarchy=.")
@@ -75,5 +77,5 @@ def entered(model: Any, entries: dict[str, Any]) -> str:
 
 
 def _same_settings(one: BaseEstimator, other: BaseEstimator) -> bool:
-    source = getattr(one, "source", None)  # the repr of a table shows only its ends
+    source: Any = getattr(one, "source", None)  # the repr of a table shows only its ends
     return source.equals(other.source) if hasattr(source, "equals") else repr(one) == repr(other)
