@@ -48,7 +48,8 @@ def compare(
         forecasts, folds = replayed(made, folds, outputs)
     summed = SummedFolds(dataset, folds, outputs) if outputs.hierarchy else None
     before = folds.first_training
-    before = replace(before, seasons=confirmed_periods(before))
+    if not before.axis.is_dated:  # with no calendar, the baselines take their period from the data
+        before = replace(before, seasons=confirmed_periods(before))
     period, squared = scaling_period(before), is_intermittent(before)
     if baseline is None:
         baseline = entered(hardest_baseline(before, folds.gap + folds.horizon, period, squared), entries)

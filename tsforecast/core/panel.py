@@ -232,6 +232,10 @@ class Panel:
         """The series of these rows, for an error message."""
         return naming(self.ids(rows))
 
+    def once[T](self, name: str, compute: Callable[[], T]) -> T:
+        """A small finding about exactly these rows, which is worked out only the first time that it is asked for."""
+        return self._remember((name, self.start.tobytes(), self.stop.tobytes()), compute)
+
     def _block(self, first: Ints, width: int, low: Ints, high: Ints, newest_first: bool = False) -> Floats:
         block = np.empty((len(first), width))  # NumPy asks for huge pages, and numba does not
         _copy_windows(self.values, first, low, high, newest_first, block)

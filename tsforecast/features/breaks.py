@@ -14,7 +14,7 @@ _EARLIER, _MOST_EARLIER = 24, 400  # changes compared with: a whole season, so t
 _JUMP = 3  # times the largest earlier change, which is over six standard deviations of Gaussian noise
 _LASTING = 0.5  # the share of the jump that every later value must keep
 _MOST_STILL = 0.8  # with a larger share of earlier values unchanged, any change would look like a jump
-_CHUNK_CELLS = 500_000
+_CHUNK_CELLS = 50_000  # keeps the working copies within the processor's cache
 
 
 def note_breaks(panel: Panel, seasons: Sequence[float]) -> None:
@@ -34,7 +34,7 @@ def latest_breaks(panel: Panel, seasons: Sequence[float]) -> Ints:
     depth = min(earlier + lags[-1] + _LATEST, int(panel.lengths.max(initial=0)))
     found: list[np.ndarray] = [np.zeros(0, np.int64)]
     for rows in panel.chunks(_CHUNK_CELLS // max(depth, 1)):
-        values = rows.tail(depth)
+        values = np.asfortranarray(rows.tail(depth))  # NumPy is far quicker across many rows than along short ones
         found.append(np.max([_steps_since_jump(values, lag) for lag in lags], axis=0))
     return np.concatenate(found)
 

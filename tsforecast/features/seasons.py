@@ -1,6 +1,7 @@
 """The one policy for seasons: the calendar and the autocorrelation propose periods, and one test confirms them."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 lazy from scipy.special import bdtrc
@@ -48,7 +49,7 @@ def confirmed_periods(panel: Panel) -> tuple[float, ...]:
     if panel.given_periods is not None:
         return panel.given_periods
     seasons = list(_calendar_seasons(panel))
-    return tuple(sorted([*seasons, *_other_period(panel, seasons)]))
+    return tuple(sorted([*seasons, *panel.once("other period", lambda: _other_period(panel, seasons))]))
 
 
 def scaling_period(panel: Panel) -> int:
@@ -103,7 +104,7 @@ def p_values_of(rows: Panel, period: float) -> Floats:
 def _calendar_seasons(panel: Panel) -> Iterator[float]:
     shorter = 1
     for period in panel.periods:
-        if _shows(panel, period, shorter):
+        if panel.once(f"shows {period} beyond {shorter}", partial(_shows, panel, period, shorter)):
             yield period
             shorter = round(period)
 
