@@ -105,8 +105,9 @@ def test_damaged_or_packed_files(data):
         "a,30 Jan 2024,1.5,7",
     ],
 )
-def test_the_shortcut_for_large_files_changes_nothing(last, monkeypatch):
-    data = ("id,date,x,n\n" + "".join(f"a,2024-01-{day:02},2.25,{day}\n" for day in range(1, 29)) + last).encode()
+@pytest.mark.parametrize("header", ["id,date,x,n\n", '"id","date","x, in kg","n"\n'])
+def test_the_shortcut_for_large_files_changes_nothing(header, last, monkeypatch):
+    data = (header + "".join(f"a,2024-01-{day:02},2.25,{day}\n" for day in range(1, 29)) + last).encode()
     expected = read(io.BytesIO(data))
     monkeypatch.setattr(large, "LARGE_BYTES", 300)
     monkeypatch.setattr(large, "HEAD_BYTES", 200)

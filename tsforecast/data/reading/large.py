@@ -30,7 +30,7 @@ def read_large(data: pa.Buffer, read: Callable[[io.BytesIO], pd.DataFrame]) -> p
         return None
     try:
         model = read(io.BytesIO(head))
-        if model.attrs["notes"] or b'"' in head or model.dtypes.iloc[0] != "M8[us]":
+        if model.attrs["notes"] or b'"' in head.partition(b"\n")[2] or model.dtypes.iloc[0] != "M8[us]":
             return None
         time, *others = model.columns
         decimals = [name for name in others if model[name].dtype.kind == "f" and (model[name] % 1 > 0).any()]

@@ -21,6 +21,7 @@ RESPELLINGS = frozendict(
 )
 RANGE_END = r"(?:\s+(?:-|–|to|bis)\s+(?:.*\d[-/.:]\d.*|.+\d{4}.*|\d{4}.*)|/\d{4}-\d\d-\d\d.*)$"
 DATE_AND_CLOCK = r"^(?P<date>.*?)(?:(?:^|[T\s,_]+)(?P<clock>\d{1,2}(?::.*|[- ]?[AaPp][Mm])))?$"
+PLAIN_DATE_AND_CLOCK = r"^\d+[-./]\d+[-./]\d+ \d\d?:[\d:]+$"  # none of the rewrites above applies to it
 _REWRITES = [(re.compile(old), new) for old, new in {ODD_SPACES: " ", RANGE_END: "", **RESPELLINGS}.items()]
 _DATE_AND_CLOCK = re.compile(DATE_AND_CLOCK)
 _CLOCK_RANGE = re.compile(

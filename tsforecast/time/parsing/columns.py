@@ -208,16 +208,9 @@ def _from_counts(values: Floats, name: object) -> np.ndarray | pd.api.extensions
 def _from_text(column: pd.Series, spelling: TimeSpelling) -> tuple[pd.Series, Bools]:
     """Split each cell into a date and a clock time. Each takes few distinct values, which are parsed once."""
     codes, distinct = pd.factorize(column)
-    texts = pa.array(distinct)
-    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
-        texts = pc.replace_substring_regex(texts, cells.ODD_SPACES, " ")
-    starts = pc.replace_substring_regex(texts, cells.RANGE_END, "")
-    has_ranges = not starts.equals(texts)
-    for pattern, replacement in cells.RESPELLINGS.items():
-        starts = pc.replace_substring_regex(starts, pattern, replacement)
-    parts = pc.extract_regex(starts, cells.DATE_AND_CLOCK)
-    day_codes, day_texts = _distinct(pc.struct_field(parts, "date"))
-    clock_codes, clock_texts = _distinct(pc.struct_field(parts, "clock"))
+    dates, clocks, has_ranges = _dates_and_clocks(pa.array(distinct))
+    day_codes, day_texts = _distinct(dates)
+    clock_codes, clock_texts = _distinct(clocks)
     clock_starts = cells.starts_of_ranges(clock_texts)
     if has_ranges or clock_starts != clock_texts:
         note("time_ranges", column=column.name)
@@ -227,6 +220,21 @@ def _from_text(column: pd.Series, spelling: TimeSpelling) -> tuple[pd.Series, Bo
     local = days[day_codes] + _duration(seconds)[clock_codes]
     times = _zoned(local[codes], offsets[clock_codes][codes], column, spelling)
     return _of_one_span(times, spans[day_codes][codes], column)
+
+
+def _dates_and_clocks(texts: pa.Array) -> tuple[pa.Array, pa.Array, bool]:
+    """The two parts of each cell, or of its start if it is a range, and whether any was one."""
+    if pc.all(pc.match_substring_regex(texts, cells.PLAIN_DATE_AND_CLOCK)).as_py():  # a test is quicker than a capture
+        halves = pc.split_pattern(texts, " ")
+        return pc.list_element(halves, 0), pc.list_element(halves, 1), False
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        texts = pc.replace_substring_regex(texts, cells.ODD_SPACES, " ")
+    starts = pc.replace_substring_regex(texts, cells.RANGE_END, "")
+    has_ranges = not starts.equals(texts)
+    for pattern, replacement in cells.RESPELLINGS.items():
+        starts = pc.replace_substring_regex(starts, pattern, replacement)
+    parts = pc.extract_regex(starts, cells.DATE_AND_CLOCK)
+    return pc.struct_field(parts, "date"), pc.struct_field(parts, "clock"), has_ranges
 
 
 def _distinct(texts: pa.Array) -> tuple[np.ndarray, list[str]]:
