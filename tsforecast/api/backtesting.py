@@ -7,7 +7,7 @@ from tsforecast.api.backtest_result import Backtest
 from tsforecast.api.comparing import compare, entered
 from tsforecast.api.replaying import read_external
 from tsforecast.core.contract import Shared
-from tsforecast.data.tables.columns import DataOptions
+from tsforecast.data.tables.columns import DataOptions, refuse_unknown, showing_options
 from tsforecast.data.tables.dataset import load
 from tsforecast.data.tables.hindsight import load_before_origins
 from tsforecast.data.tables.shapes import is_dask
@@ -23,6 +23,7 @@ lazy from tsforecast.api.partitioned import DaskBacktest, Partitions
 DEFAULT_MODELS = ("auto", "linear", "knn", "tree", "mlp")
 
 
+@showing_options
 def backtest(
     data: Any,
     horizon: int | None = None,
@@ -61,6 +62,7 @@ def backtest(
     >>> backtest(range(40), horizon=2, models=["drift"], origins=5).scores()["mae"].to_dict()
     {'drift': 0.0, 'naive': 1.5}
     """
+    refuse_unknown(**options)
     if horizon is not None or holdout is None:
         horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
     gap = whole_number("gap", gap, 0, MAX_HORIZON)

@@ -2,7 +2,7 @@
 
 from typing import Any, Unpack
 
-from tsforecast.data.tables.columns import DataOptions
+from tsforecast.data.tables.columns import DataOptions, refuse_unknown, showing_options
 from tsforecast.data.tables.shapes import is_dask
 from tsforecast.evaluation.bounds import Bound
 from tsforecast.evaluation.outputs import Outputs, Point, Shares
@@ -13,6 +13,7 @@ from tsforecast.support.progress import working
 lazy from tsforecast.api.partitioned import DaskForecast
 
 
+@showing_options
 @working("Forecasting")
 def forecast(
     data: Any,
@@ -45,6 +46,7 @@ def forecast(
     0     4       5.0
     1     5       6.0
     """
+    refuse_unknown(**options)
     if is_dask(data):
         horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
         outputs = Outputs.of(levels, quantiles, floor, ceiling, point, hierarchy)

@@ -9,7 +9,7 @@ import pandas as pd
 from tsforecast.api.backtest_result import Backtest
 from tsforecast.api.comparing import compare, entered
 from tsforecast.api.replaying import read_external
-from tsforecast.data.tables.columns import DataOptions
+from tsforecast.data.tables.columns import DataOptions, refuse_unknown, showing_options
 from tsforecast.data.tables.dataset import Dataset, load
 from tsforecast.data.tables.past_forecasts import PastForecasts, read_forecasts
 from tsforecast.data.tables.shapes import as_frame, is_dask
@@ -25,6 +25,7 @@ from tsforecast.support.notes import gathering, note
 from tsforecast.support.progress import working
 
 
+@showing_options
 @working("Scoring")
 def score(
     forecasts: Any, data: Any, *, baseline: Any = None, horizon: int | None = None, **options: Unpack[DataOptions]
@@ -41,6 +42,7 @@ def score(
     >>> score(plan, [0, 1, 2, 3, 4], baseline="naive").scores()["mae"].to_dict()
     {'forecast': 0.5, 'naive': 1.5}
     """
+    refuse_unknown(**options)
     if is_dask(data) or is_dask(forecasts):
         raise ValueError("score takes data in memory. Call .compute() on it first.")
     horizon = None if horizon is None else whole_number("horizon", horizon, most=MAX_HORIZON)

@@ -90,7 +90,7 @@ def _smooth(data: Any, options: DataOptions, smoother: Smoother, setting: float)
     order: Ints | slice = slice(None)
     times = None
     if isinstance(data, pd.Series) and (data.empty or not _has_keys(data.index)):
-        refuse_unknown(options)
+        refuse_unknown(**options)
         column, first = data, np.zeros(1, np.int64)
     else:
         table, columns = resolve(data, options)

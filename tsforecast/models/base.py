@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from tsforecast.core.contract import Model
 from tsforecast.core.panel import Panel
 from tsforecast.data.tables.ahead import Ahead, look_ahead
-from tsforecast.data.tables.columns import DataOptions
+from tsforecast.data.tables.columns import DataOptions, refuse_unknown
 from tsforecast.data.tables.dataset import Dataset, load
 from tsforecast.data.tables.hierarchy import Hierarchy
 from tsforecast.data.tables.shapes import as_frame
@@ -53,6 +53,7 @@ class Forecaster(Model):
         **options: Unpack[DataOptions],
     ) -> Self:
         """Learn to forecast up to `horizon` steps ahead. The arguments are those of `tsforecast.forecast`."""
+        refuse_unknown(**options)
         horizon = whole_number("horizon", horizon, most=MAX_HORIZON)
         outputs = Outputs.of(levels, quantiles, floor, ceiling, point, hierarchy)
         future = None if future is None else as_frame(future).copy()

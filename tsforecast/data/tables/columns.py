@@ -1,7 +1,9 @@
 """Decide which column plays which role, whatever shape the data came in."""
 
+import inspect
 import re
-from collections.abc import Hashable, Sequence
+from annotationlib import Format
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Number
 from typing import Any, Literal, TypedDict
@@ -90,7 +92,7 @@ def find(frame: pd.DataFrame, names: Any, role: str) -> list[Hashable]:
 
 def resolve(data: Any, options: DataOptions, numbered: bool = False) -> tuple[pd.DataFrame, Columns]:
     """The used columns as a long table, in the caller's row order. `numbered` is that of `as_times`."""
-    refuse_unknown(options)
+    refuse_unknown(**options)
     data = as_pandas(data)
     frame, levels = _with_index_levels(data)
     targets, ids, past, known, static = (
@@ -130,9 +132,41 @@ def resolve(data: Any, options: DataOptions, numbered: bool = False) -> tuple[pd
     return table, columns
 
 
-def refuse_unknown(options: DataOptions) -> None:
-    if unknown := options.keys() - DataOptions.__annotations__.keys():
+def refuse_unknown(
+    *,
+    time: Any = None,
+    target: Any = None,
+    id: Any = None,
+    past: Any = None,
+    known: Any = None,
+    static: Any = None,
+    freq: Any = None,
+    period: Any = None,
+    aggregate: Any = None,
+    absent: Any = None,
+    start: Any = None,
+    ignore: Any = None,
+    calendar: Any = None,
+    events: Any = None,
+    **unknown: Any,
+) -> None:
+    """Refuse a name that is not in `DataOptions`.
+
+    Editors that use Jedi cannot read `Unpack`, but offer these names in any function that passes its `**options` here.
+    """
+    if unknown:
         raise TypeError(f"Unexpected argument {listing(sorted(unknown))}.")
+
+
+def showing_options[F: Callable[..., Any]](function: F) -> F:
+    """List the `DataOptions` in place of `**options` in the signature that notebooks and `help` look at."""
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+    *own, _ = signature.parameters.values()
+    options = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in DataOptions.__annotations__
+    ]
+    vars(function)["__signature__"] = signature.replace(parameters=[*own, *options])
+    return function
 
 
 def likely_ids(frame: pd.DataFrame, times: Any, candidates: list[Hashable], most_repeats: int = 0) -> list[Hashable]:

@@ -8,7 +8,7 @@ import pandas as pd
 lazy from matplotlib.figure import Figure
 
 from tsforecast.core.panel import Panel
-from tsforecast.data.tables.columns import DataOptions
+from tsforecast.data.tables.columns import DataOptions, refuse_unknown, showing_options
 from tsforecast.data.tables.dataset import Dataset, load
 from tsforecast.features.decomposition.parts import Band, Parts, split
 from tsforecast.features.seasons import confirmed_periods, without_cycle
@@ -25,6 +25,7 @@ __all__ = ["Decomposition", "Parts", "decompose", "split"]
 PARTS = ("observed", "trend", "cycle", "seasonal", "residual")
 
 
+@showing_options
 @working("Decomposing")
 def decompose(
     data: Any, *, cycle: Band = "auto", robust: bool = False, log: bool = False, **options: Unpack[DataOptions]
@@ -39,6 +40,7 @@ def decompose(
     >>> decompose([11, 9, 11, 9, 11, 9], period=2).to_frame()["seasonal"].round(6).tolist()
     [1.0, -1.0, 1.0, -1.0, 1.0, -1.0]
     """
+    refuse_unknown(**options)
     band = _checked_band(cycle)
     with gathering() as notes:
         dataset = load(data, options)
