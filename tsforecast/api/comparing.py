@@ -39,7 +39,8 @@ def compare(
     baseline: one of the labels, or None for the hardest simple model.
     shared: gets the shared state of every fit, by label and tick.
     """
-    refuse_oversized(len(folds.rows), folds.gap + folds.horizon, len(entries) * (1 + len(outputs.probabilities)))
+    n_models = max(len(entries), 1)  # the baseline may be the only one
+    refuse_oversized(len(folds.rows), folds.gap + folds.horizon, n_models * (1 + len(outputs.probabilities)))
     forecasts: dict[str, dict[str, Floats]] = {}
     fits: dict[str, Fit] = {}
     if made := {label: entry for label, entry in entries.items() if isinstance(entry, PastForecasts)}:
