@@ -85,7 +85,7 @@ class Regression:
             chosen = weights[fold] > 0
             table = np.vstack([_shared_table(columns, own, chosen), lines[fold][chosen], seasons[fold][chosen]])
             total[chosen] += self.tree_weight * weights[fold][chosen] * trees.predict(table)
-        return total
+        return total * own.slopes.any(axis=(0, 2))[:, None]
 
 
 class _History:
@@ -113,6 +113,9 @@ class _History:
     def own(self, model: Regression) -> Own:
         target, spreads = self._standardised(self._departures(model.form), model.spread)
         slopes = self.table.own_slopes(self.table.sums(target), model.pooled, model.penalty)
+        slopes[:, ~zero_filled(self.values).any(axis=1)] = (
+            0  # a series of zeros has no size to scale the others' effects
+        )
         return Own(self.units, self.size, spreads, slopes)
 
     def error(self, model: Regression) -> float:
