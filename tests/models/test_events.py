@@ -29,7 +29,7 @@ def forecast(data, model, **options):
     return tsf.forecast(history, 10, model=model, id="id", target="y", levels=(), **options)
 
 
-@pytest.mark.parametrize("model", ["linear", tsf.ARIMA((0, 0, 0)), tsf.CalendarAdjusted("linear")])
+@pytest.mark.parametrize("model", ["linear", tsf.ARIMA((0, 0, 0)), tsf.CalendarAdjusted("linear"), "auto"])
 def test_explain_finds_the_part_of_each_driver(model):
     data, parts = shop()
     result = forecast(data, model)
@@ -134,3 +134,14 @@ def test_a_future_without_ids_serves_every_series():
     pd.testing.assert_frame_equal(forecast(data, "ridge", future=common).to_frame(), forecast(data, "ridge").to_frame())
     with pytest.raises(tsf.DataError, match="add the id column 'id'"):
         forecast(data, "ridge", future=data.drop(columns="id"))
+
+
+def test_explain_covers_new_series_and_totals():
+    data = pd.concat([shop(i)[0] for i in range(3)])
+    options = {"id": "id", "target": "y", "known": "price", "future": data[data.time >= DAYS[-10]], "hierarchy": [[]]}
+    result = tsf.forecast(data[(data.time < DAYS[-10]) & (data.id < 2)], 10, model="ridge", **options)
+    table = result.explain()
+    np.testing.assert_allclose(table.base + table.price, result.to_frame().forecast)
+    by_id = table.pivot(index="time", columns="id", values="price")
+    np.testing.assert_allclose(by_id["(all)"], by_id[[0, 1, 2]].sum(axis=1))
+    np.testing.assert_allclose(by_id[0], shop()[1].price, atol=5)

@@ -188,7 +188,7 @@ def forecast_from(fitted: Fitted, ahead: Ahead, horizon: int, notes: list[Note])
         else:
             columns = outputs.columns(distribution, rows)
     all_notes = Notes([*notes, *later_notes], dataset.columns.ids)
-    return Forecast(dataset, columns, all_notes, holding(fitted), paths=paths)
+    return Forecast(dataset, columns, all_notes, holding(fitted), paths=paths, ahead=ahead)
 
 
 def holding(fitted: Fitted) -> Any:

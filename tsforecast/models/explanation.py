@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsforecast.core.panel import Covariates, Panel
+from tsforecast.data.tables.ahead import Ahead
 from tsforecast.data.tables.dataset import Dataset
-from tsforecast.evaluation.fitting import Fit
+from tsforecast.evaluation.ahead import distribution_ahead
 from tsforecast.evaluation.outputs import Outputs
+from tsforecast.evaluation.paths import Paths
+from tsforecast.evaluation.reconciliation import SummedPaths
 from tsforecast.features.blocks import cell_block, row_mean, row_median
 from tsforecast.support.arrays import Floats, Ints, ranges
 from tsforecast.support.names import unused
@@ -28,18 +31,21 @@ class _Driver(NamedTuple):
     remove: Callable[[Panel], Panel]
 
 
-def explain(dataset: Dataset, rows: Panel, fit: Fit, outputs: Outputs, forecast: Floats) -> dict[Any, Floats]:
+def explain(ahead: Ahead, paths: Paths, outputs: Outputs, forecast: Floats) -> dict[Any, Floats]:
     """`base` and each driver's part, all shaped like the (rows, horizon) `forecast`, to which they add up.
 
     The drivers are taken away one by one, in their order and again in reverse, and each gets the mean of its two
-    changes. That is its Shapley value if no more than two drivers act together.
+    changes. That is its Shapley value if no more than two drivers act together. A total's parts are its series' summed.
     """
+    dataset, rows, fit, horizon = ahead.dataset, ahead.rows, paths.fit, forecast.shape[1]
     if rows.classes:
         raise ValueError(f"explain() splits a number, but {rows.target!r} holds classes.")
 
     def predict(panel: Panel) -> Floats:
         with quietly():
-            return outputs.bounded(fit.distribution(panel, fit.horizon), rows, fit.traits, forecast.shape[1]).point
+            distribution = distribution_ahead(fit, replace(ahead, rows=panel))
+            point = outputs.bounded(distribution, dataset.panel, fit.traits, horizon).point
+        return np.vstack([point, paths.summing @ point]) if isinstance(paths, SummedPaths) else point
 
     drivers = _drivers(dataset, rows)
     parts = np.zeros((len(drivers), *forecast.shape))

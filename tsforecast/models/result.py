@@ -14,6 +14,7 @@ lazy from matplotlib.figure import Figure
 
 from tsforecast.core.distribution import Distribution
 from tsforecast.core.panel import Panel
+from tsforecast.data.tables.ahead import Ahead
 from tsforecast.data.tables.dataset import Dataset
 from tsforecast.data.tables.output import printable, write_whole
 from tsforecast.evaluation.paths import Paths
@@ -64,6 +65,7 @@ class Forecast(Shown):
     model: Any
     _: KW_ONLY
     paths: Paths | None = None
+    ahead: Ahead | None = None  # what the model forecast from
     spans: Spans | None = None  # what a total, maximum or minimum was taken over
 
     def to_frame(self) -> pd.DataFrame:
@@ -118,8 +120,9 @@ class Forecast(Shown):
         """
         if self.spans is not None:
             raise ValueError(f"This is a {self.spans.operation}. Explain the forecast of each step instead.")
-        fitted = self.model.fitted_
-        parts = explain(self.dataset, self.rows, fitted.fit, fitted.outputs, self.columns["forecast"])
+        if self.ahead is None:
+            raise ValueError("explain() needs the data in memory. Call .compute() on it first.")
+        parts = explain(self.ahead, self._paths, self.model.fitted_.outputs, self.columns["forecast"])
         return self._frame({name: values.ravel() for name, values in parts.items()})
 
     @property
