@@ -19,8 +19,10 @@ lazy from tsforecast.cli.views import overview, plot_average, with_average
 _HORIZON = plain("STEPS", "How far ahead to forecast.", "--horizon", "-h")
 _SAVE = plain("FILE", "Save the model and its history as .tsf, for predict.")
 _ARCHIVE = plain("FILE", "Add the forecasts and their origins to this CSV, for score.")
-_MODELS = "auto, naive, seasonal_naive, drift, mean, sma, ema, ets, theta, arima, components, intermittent, linear, "
-_MODELS += "ridge, polynomial, local, knn, tree, mlp, boosting, chronos or chronos:NAME"
+_MODELS = "auto, pretrained, naive, seasonal_naive, seasonal_mean, drift, mean, sma, ema, ets, theta, arima, "
+_MODELS += (
+    "components, intermittent, linear, ridge, polynomial, local, knn, tree, mlp, boosting, chronos or chronos:NAME"
+)
 Baseline = Annotated[str | None, plain("NAME", "The model to beat. By default the hardest simple one.")]
 
 app = typer.Typer(add_completion=False, rich_markup_mode="rich", pretty_exceptions_enable=False)
