@@ -16,7 +16,7 @@ from tsforecast.support.notes import note
 _FEWEST_CYCLES = 1.5  # some places must repeat, or the season cannot be told from noise
 _NOISE_MULTIPLE = 2.0  # a harmonic weaker than this many times the noise is dropped, as are 86% of those of pure noise
 _LEAST_SHARE = 0.1  # of a class's overall share: that it has not yet happened at one place does not rule it out there
-_CHUNK_CELLS = 500_000  # rows times places, in memory at once
+_CHUNK_CELLS = 20_000  # rows times places: larger arrays spend longer in page faults than in arithmetic
 _CYCLE_DAYS = frozendict(day=1, week=7, year=365)
 
 
@@ -76,11 +76,11 @@ def _usual(panel: Panel, periods: tuple[float, ...], horizon: int) -> Floats:
 def _effect(panel: Panel, period: float, horizon: int) -> Floats:
     """(rows, horizon): how far each step's place in the season lies from the row's mean."""
     n_places, effects = _n_places(panel, period), []
+    ticks = np.arange((panel.origin - panel.lengths).min() + 1, panel.origin.max() + horizon + 1)
+    turn = panel.axis.turn(ticks, np.zeros(len(ticks), np.int64), period)
+    places = (turn * n_places + 1e-6).astype(np.int64) % n_places  # the nudge keeps rounding off the place before
     for rows in panel.chunks(max(_CHUNK_CELLS // n_places, 1)):
         first_ticks = rows.origin - rows.lengths + 1
-        ticks = np.arange(first_ticks.min(), rows.origin.max() + horizon + 1)
-        turn = rows.axis.turn(ticks, np.zeros(len(ticks), np.int64), period)
-        places = (turn * n_places + 1e-6).astype(np.int64) % n_places  # the nudge keeps rounding off the place before
         totals = _totals_by_place(rows.values, rows.start, rows.stop, first_ticks - ticks[0], places, n_places)
         ahead = places[(rows.origin - ticks[0])[:, None] + np.arange(1, horizon + 1)]
         effects.append(np.take_along_axis(_smoothed(*totals), ahead, axis=1))
