@@ -1,7 +1,7 @@
 """Set up a virtual environment in .venv, then run an example or the tests. Needs only Python 3.15 or later.
 
 python run.py weather [FILE [COLUMN]]     also: stock, stores
-python run.py test [pytest options]
+python run.py test [pytest options]       with none, on all cores
 """
 
 import os
@@ -34,7 +34,7 @@ def main(job="", *arguments):
         sys.exit(__doc__)
     if job == "test":
         install("[test]")
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments], cwd=ROOT)
+        return subprocess.call([PYTHON, "-m", "pytest", *(arguments or ["--numprocesses=auto"])], cwd=ROOT)
     install("")
     return subprocess.call([PYTHON, example, *arguments])
 

@@ -90,3 +90,7 @@ def test_worked_bias_smape_and_coverage():
     # Each error over the mean of both sizes: 20 / 110, 10 / 5, and none for a zero that was forecast.
     assert metrics.smape([100, 10, 0], [120, 0, 0]) == pytest.approx(100 * (20 / 110 + 10 / 5 + 0) / 3)
     assert metrics.coverage([1, 2, 6, 7], [2] * 4, [6] * 4) == 0.5
+
+
+def test_rmsse_counts_the_history_from_its_first_sale():
+    assert metrics.rmsse([5], [1], [0, 0, 0, 2, 4, 2]) == 2

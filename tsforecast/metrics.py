@@ -177,10 +177,17 @@ def rmsse(
     by: Groups = None,
     history_by: Groups = None,
 ) -> Score:
-    """RMSE over the root mean squared change across `period` steps of the history. The rest is as in `mase`."""
+    """RMSE over the root mean squared change across `period` steps of the history. The rest is as in `mase`.
+
+    As in the M5 competition, the history counts from its first value that is not zero.
+    """
     cases = _Cases(by, actual, predicted)
     y, f = cases.arrays
-    scale = _scale(cases, history, history_by, period, power=2)
+    values = np.asarray(history, float).ravel()
+    has_sold = pd.Series(np.abs(values) > 0)
+    groups = 0 * has_sold if history_by is None else _group_numbers(history_by, len(values), "history_by")[0]
+    launched = has_sold.groupby(groups).cummax()
+    scale = _scale(cases, np.where(launched, values, np.nan), history_by, period, power=2)
     return cases.result("rmsse", np.sqrt(ratio(cases.mean((f - y) ** 2), scale)))
 
 

@@ -145,3 +145,10 @@ def test_explain_covers_new_series_and_totals():
     by_id = table.pivot(index="time", columns="id", values="price")
     np.testing.assert_allclose(by_id["(all)"], by_id[[0, 1, 2]].sum(axis=1))
     np.testing.assert_allclose(by_id[0], shop()[1].price, atol=5)
+
+
+def test_events_and_closed_days_are_no_outliers():
+    data = shop()[0].assign(open=lambda table: table.index % 97 != 50)
+    data["y"] = (data.y + 900 * DAYS.isin(SALES) + 900 * (data.index == 200)) * data.open
+    notes = forecast(data, "naive", known="open").notes
+    assert [list(one.figures["times"]) for one in notes if one.code == "outliers"] == [["2023-07-20"]]

@@ -11,12 +11,14 @@ import numpy as np
 from tsforecast.core.batches import Batch, in_batches
 from tsforecast.core.panel import Panel
 from tsforecast.features.breaks import note_breaks
+from tsforecast.features.closures import Closures, common_closures
 from tsforecast.features.observed import Observed
 from tsforecast.features.seasons import confirmed_periods, is_curve
 from tsforecast.features.shapes import Shapes
 from tsforecast.support.arrays import Bools, Floats, Ints, finite_mean, ratio, spread
 from tsforecast.support.notes import note
 from tsforecast.time.axis import spell_each
+from tsforecast.time.events import HOLIDAYS
 
 _MOST_CHECKED = 500_000  # values; a note can name only a few anyway
 _FEWEST_VALUES = 12  # fewer cannot show what is usual
@@ -45,12 +47,26 @@ def note_outliers(panel: Panel) -> None:
         return
     checked = panel.take(spread(len(panel), panel.rows_holding(_MOST_CHECKED)))
     detector = Detector(checked)
-    if len(cells := detector.find(checked)[0]):
+    cells = detector.find(checked)[0]
+    if len(cells := cells[~_is_announced(checked, cells)]):
         if len(checked) == len(panel):
             note_cells("outliers", panel, cells)
         else:
             note_cells("outliers_in_sample", panel, cells, sampled=len(checked))
     note_breaks(panel, detector.shapes.periods)
+
+
+def _is_announced(panel: Panel, cells: Ints) -> Bools:
+    """Whether the user has said why a cell is unusual: it is in an event, on a holiday, or closed by a flag."""
+    announced = np.zeros(len(cells), bool)
+    if not (len(cells) and panel.known.names):
+        return announced
+    groups = dict(panel.special_days.columns)
+    for name, column in zip(*panel.known, strict=True):
+        if name in groups and (groups[name] != HOLIDAYS or panel.axis.rule.days <= 1):  # most months hold a holiday
+            announced |= column[cells] > 0
+    closures = Closures.of(panel, common_closures(panel))
+    return announced | closures.at(panel, panel.series_of(cells), cells) if closures else announced
 
 
 def note_cells(code: str, panel: Panel, cells: Ints, **figures: int) -> None:
