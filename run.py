@@ -34,7 +34,10 @@ def main(job="", *arguments):
         sys.exit(__doc__)
     if job == "test":
         install("[test]")
-        return subprocess.call([PYTHON, "-m", "pytest", *(arguments or ["--numprocesses=auto"])], cwd=ROOT)
+        # The tests run in a process for each core, and threads of their own would only fight over those.
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        command = [PYTHON, "-m", "pytest", *(arguments or ["--numprocesses=auto", "--dist=worksteal"])]
+        return subprocess.call(command, cwd=ROOT, env=one_thread)
     install("")
     return subprocess.call([PYTHON, example, *arguments])
 
