@@ -1,4 +1,4 @@
-"""Backtests, tuning, diagnostics and the report."""
+"""Backtests, tuning and the report."""
 
 import tempfile
 from copy import copy
@@ -13,12 +13,17 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeRegressor
+lazy from darts import TimeSeries
+lazy from darts.models import SKLearnModel
+lazy from skforecast.model_selection import TimeSeriesFold, backtesting_forecaster, grid_search_forecaster
+lazy from skforecast.recursive import ForecasterRecursive
 
 import tsforecast as tsf
 from benchmarks import data
 from benchmarks.measure import Case, no_worse, same
 
 LAGS, HORIZON = 28, 14
+QUICK_MODELS = ("linear", "theta", "mean")
 ESTIMATORS = {
     "linear": LinearRegression(),
     "knn": KNeighborsRegressor(),
@@ -39,16 +44,12 @@ class Folds:
         self.first = length - HORIZON - origins + 1  # values before the first forecast
         self.actual = self.table["y"].to_numpy()[self.first + np.arange(origins)[:, None] + np.arange(HORIZON)].ravel()
 
-    def ours(self, model, refit="once"):
-        result = tsf.backtest(
-            self.table, HORIZON, models={"it": model}, origins=self.origins, step=1, refit=refit, levels=()
-        )
+    def ours(self, model, refit="once", baseline=None):
+        options = {"origins": self.origins, "step": 1, "refit": refit, "baseline": baseline, "levels": ()}
+        result = tsf.backtest(self.table, HORIZON, models={"it": model}, **options)
         return result.to_frame()["forecast"].to_numpy()[: len(self.actual)]
 
     def darts(self, estimator, steps_at_once=1):
-        from darts import TimeSeries
-        from darts.models import SKLearnModel
-
         series = TimeSeries.from_values(self.table["y"].to_numpy())  # quicker than with dates
         model = SKLearnModel(lags=LAGS, output_chunk_length=steps_at_once, model=clone(estimator))
         forecasts = model.fit(series[: self.first]).historical_forecasts(
@@ -57,9 +58,6 @@ class Folds:
         return np.concatenate([one.values(copy=False)[:, 0] for one in forecasts])
 
     def skforecast(self, estimator):
-        from skforecast.model_selection import TimeSeriesFold, backtesting_forecaster
-        from skforecast.recursive import ForecasterRecursive
-
         folds = TimeSeriesFold(
             HORIZON, self.first, fold_stride=1, refit=True, fixed_train_size=False, allow_incomplete_fold=False
         )
@@ -69,35 +67,21 @@ class Folds:
 
 
 def cases(settings):
-    small, large = Folds(100, 5), Folds(3_650, settings.size(200))
-    yield own_estimator(small, "linear", None)
-    yield from (own_estimator(large, name, 1) for name in ESTIMATORS)
-    yield from (included(large, name, "darts", 1, 2) for name in ("linear", "knn", "mlp"))
-    yield from (included(large, name, "darts, all steps at once", HORIZON, None) for name in ("linear", "knn"))
-    for folds, speedup in ((small, None), (large, 30)):
-        ours, theirs = partial(folds.ours, textbook("linear"), "always"), partial(folds.skforecast, LinearRegression())
-        yield Case(f"linear, refitted at each, {folds.size}", ours, "skforecast", theirs, same, speedup)
-    yield tuning(100, 2, None)
-    yield tuning(3_650, 20, 10)
-    for table in (small.table, large.table):
-        yield Case(f"default `backtest`, {len(table):,} days", lambda t=table: tsf.backtest(t, HORIZON).scores())
-        for name in ("importance", "learning_curve"):
-            yield Case(
-                f"`diagnose.{name}`, {len(table):,} days", partial(getattr(tsf.diagnose, name), "ridge", table, 14)
-            )
-        yield Case(f"`diagnose.residuals`, {len(table):,} days", partial(tsf.diagnose.residuals, "ridge", table))
-    hours = data.with_temperature(settings.size(8_760))
-    yield Case(
-        f"default `backtest`, {len(hours):,} hours with a known covariate",
-        lambda: tsf.backtest(hours, 24, target="y", known="temperature").scores(),
-    )
+    folds = Folds(3_650, settings.size(200))
+    yield Case("default `backtest`, 3,650 days", lambda: tsf.backtest(folds.table, HORIZON).scores())
+    yield from (own_estimator(folds, name) for name in ESTIMATORS)
+    yield included(folds, "mlp", speedup=2)
+    yield included(folds, "linear", baseline="naive")
+    yield included(folds, "knn", steps_at_once=HORIZON)
+    ours, theirs = partial(folds.ours, textbook("linear"), "always"), partial(folds.skforecast, LinearRegression())
+    yield Case(f"linear, refitted at each, {folds.size}", ours, "skforecast", theirs, same, speedup=30)
+    yield tuning(3_650, 20, speedup=10)
     with tempfile.TemporaryDirectory() as folder:
-        yield report(Path(folder, "report.html"), 1, 100, 3, 1.5)
         yield report(Path(folder, "report.html"), 1, 1_461, 3, 1.5)
-        yield report(Path(folder, "report.html"), settings.size(10_000), 365, 10, 3, ["linear", "theta", "mean"])
+        yield report(Path(folder, "report.html"), settings.size(10_000), 365, 10, 3, QUICK_MODELS)
 
 
-def own_estimator(folds, name, speedup):
+def own_estimator(folds, name):
     # A network gets a fixed number of passes, since when it stops early is luck.
     estimator = MLPRegressor(max_iter=40, n_iter_no_change=40, random_state=0) if name == "mlp" else ESTIMATORS[name]
     ours, theirs = partial(folds.ours, textbook(estimator)), partial(folds.darts, estimator)
@@ -105,19 +89,18 @@ def own_estimator(folds, name, speedup):
     def check(ours, _):  # ties and starting weights follow the order of the columns, which darts reverses
         return same(ours, folds.darts(make_pipeline(FunctionTransformer(np.fliplr), estimator)))
 
-    return Case(f"`{type(estimator).__name__}`, {folds.size}", ours, "darts", theirs, check, speedup)
+    return Case(f"`{type(estimator).__name__}`, {folds.size}", ours, "darts", theirs, check, speedup=1)
 
 
-def included(folds, name, peer, steps_at_once, speedup):
-    ours = partial(folds.ours, tsf.Regression(name, lags=LAGS))
+def included(folds, name, steps_at_once=1, baseline=None, speedup=None):
+    work = f"included {name}, {folds.size}" + (f', `baseline="{baseline}"`' if baseline else "")
+    ours = partial(folds.ours, tsf.Regression(name, lags=LAGS), baseline=baseline)
+    peer = "darts" if steps_at_once == 1 else "darts, all steps at once"
     theirs = partial(folds.darts, ESTIMATORS[name], steps_at_once)
-    return Case(f"included {name}, {folds.size}", ours, peer, theirs, no_worse(folds.actual), speedup)
+    return Case(work, ours, peer, theirs, no_worse(folds.actual), speedup)
 
 
 def tuning(length, origins, speedup):
-    from skforecast.model_selection import TimeSeriesFold, grid_search_forecaster
-    from skforecast.recursive import ForecasterRecursive
-
     series, grid = data.single(length).set_index("ds")["y"].asfreq("D"), {"n_neighbors": list(range(1, 21))}
 
     def ours():
@@ -141,7 +124,7 @@ def tuning(length, origins, speedup):
 def report(path, n_series, length, seconds, megabytes, models=("auto", "linear", "knn", "tree", "mlp")):
     @cache
     def result():  # made in the warm-up; each round renders a copy, as a result keeps its findings
-        return tsf.backtest(data.panel(n_series, length), HORIZON, models=models)
+        return tsf.backtest(data.panel(n_series, length), HORIZON, models=models, refit="once")
 
     def check(written):
         size = written.stat().st_size / 1e6

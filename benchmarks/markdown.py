@@ -10,11 +10,11 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.measure import Case
+from benchmarks.measure import SMALL_MEGABYTES, Case
 
 _LIBRARIES = "numpy pandas numba scikit-learn statsmodels darts skforecast statsforecast mlforecast coreforecast"
-HEADER = """| Work | Time | Memory | Beside | Its time | Its memory | Speed-up | Target | Answers |
-|---|--:|--:|---|--:|--:|--:|---|---|"""
+HEADER = """| Job | Takes | Beside | Which takes | Speed-up | Target | Answers |
+|---|--:|---|--:|--:|---|---|"""
 
 
 def table_lines(group, settings):
@@ -33,19 +33,19 @@ def _line(row, settings):
 
     ratio = "" if row.ratio is None else f"{_figure(row.ratio)}×" if row.ratio >= 1 else f"**{row.ratio:.2f}×, slower**"
     targets = "" if settings.quick else judged(row.targets, "missed")
-    cells = [row.work, *_costs(row.ours), row.peer, *_costs(row.theirs), ratio, targets, judged(row.checks, "behind")]
+    cells = [row.work, _cost(row.ours), row.peer, _cost(row.theirs), ratio, targets, judged(row.checks, "behind")]
     return f"| {' | '.join(cells)} |"
 
 
-def _costs(run):
+def _cost(run):
     if run is None:
-        return "", ""
+        return ""
     seconds = f"{_figure(run.seconds)} s" if run.seconds >= 1 else f"{_figure(run.seconds * 1e3)} ms"
-    return seconds, "" if run.megabytes is None else f"{run.megabytes:,.0f} MB" if run.megabytes >= 1 else "<1 MB"
+    return f"{seconds}, {run.megabytes:,.0f} MB" if (run.megabytes or 0) >= SMALL_MEGABYTES else seconds
 
 
 def _figure(number):
-    return f"{number:.0f}" if number >= 10 else f"{number:.1f}" if number >= 1 else f"{number:.2g}"
+    return f"{number:,.0f}" if number >= 10 else f"{number:.1f}" if number >= 1 else f"{number:.2g}"
 
 
 def machine():

@@ -6,11 +6,13 @@ import multiprocessing
 import os
 import re
 import resource
+import sys
 import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -18,8 +20,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
-_SLOW = 3.0  # seconds for both sides, past which a row is run only twice
-_VERY_SLOW = 10.0  # a peer that takes this long is run once; what it loads on first use is lost in the noise
+_SLOW = 1.5  # seconds for both sides, past which a row is run only twice
+_VERY_SLOW = 4.0  # a peer that takes this long is run once; what it loads on first use is lost in the noise
+_MOST_GROWTH = 12  # times the time or memory, for ten times the data
+SMALL_MEGABYTES = 10  # less is mostly the allocator's doing, and is not shown or judged
 _STATUS = Path("/proc/self/status")
 
 
@@ -28,12 +32,17 @@ class Settings:
     pattern: str = ""
     quick: bool = False
     cpu: bool = False
+    beside: Path | None = None
 
     def size(self, full):
         return max(full // 10, 1) if self.quick else full
 
     def wants(self, work):
         return bool(re.search(self.pattern, work, re.IGNORECASE))
+
+    def rounds(self, seconds):
+        """As many as fit in about a second."""
+        return range(1 if self.quick else int(np.clip(1 / seconds, 3, 41)))
 
     def clock(self):
         if not self.cpu:
@@ -84,8 +93,7 @@ class Case:
             weighed.append(first[1] if first[1].seconds > _VERY_SLOW else run(self.theirs, settings, weigh=True))
         rounds = [[min(one.seconds, other.seconds) for one, other in zip(first, weighed, strict=True)]]
         if (cost := sum(rounds[0])) < _SLOW:
-            count = 3 if settings.quick else int(np.clip(1.5 / cost, 3, 41))
-            rounds = [[run(call, settings, weigh=False).seconds for call in calls] for _ in range(count)]
+            rounds = [[run(call, settings, weigh=False).seconds for call in calls] for _ in settings.rounds(cost)]
         sides = [Run(median(times), one.megabytes) for *times, one in zip(*rounds, weighed, strict=True)]
         row = Row(self.work, sides[0], self.peer, checks=checks)
         if self.theirs:
@@ -97,6 +105,27 @@ class Case:
         if self.memory and row.ours.megabytes is not None:
             row.targets[f"{self.memory:.0%} of its memory"] = row.ours.megabytes <= self.memory * row.theirs.megabytes
         return row
+
+
+def growth_row(work, large, small):
+    """A row that sets a run beside the same job on a tenth of the data."""
+    growth = {"time": large.seconds / small.seconds}
+    if (small.megabytes or 0) >= SMALL_MEGABYTES:
+        growth["memory"] = large.megabytes / small.megabytes
+    targets = {
+        f"{_MOST_GROWTH}× the {name} (took {times:.1f}×)": times <= _MOST_GROWTH for name, times in growth.items()
+    }
+    return Row(work, large, "a tenth", small, targets=targets)
+
+
+def timed(call, settings):
+    """The run of a call that has been warmed up: once if it is slow, or else with its median time."""
+    first = run(call, settings)
+    if first.seconds >= _SLOW:
+        return first
+    return first._replace(
+        seconds=median(run(call, settings, weigh=False).seconds for _ in settings.rounds(first.seconds))
+    )
 
 
 def run(call, settings, weigh=True):
@@ -114,16 +143,27 @@ def peak_megabytes():
     return int(re.search(r"VmHWM:\s*(\d+)", _STATUS.read_text())[1]) * 1024 / 1e6 if _STATUS.exists() else None
 
 
-def apart(function, *arguments, threads=1):
-    """Call a function in a new process, whose libraries all start with this many threads."""
+def apart(function, *arguments, threads=1, checkout=None):
+    """Call a function in a new process, whose libraries all start with this many threads.
+
+    With `checkout`, that process takes tsforecast from there, and the benchmarks still from here.
+    """
     before = os.environ.copy()
     os.environ.update(dict.fromkeys(_THREAD_SETTINGS, str(threads)))
     try:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), warnings.simplefilter, ("ignore",)) as pool:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (checkout,)) as pool:
             return pool.submit(function, *arguments).result()
     finally:
         os.environ.clear()
         os.environ.update(before)
+
+
+def _start(checkout):
+    warnings.simplefilter("ignore")
+    if checkout:
+        sys.path.insert(0, str(checkout.resolve()))
+        import_module("tsforecast")
+        del sys.path[0]
 
 
 def same(ours, theirs):

@@ -16,24 +16,21 @@ from statsmodels.tsa.seasonal import MSTL
 import tsforecast as tsf
 from benchmarks import data
 from benchmarks.measure import Case, same
-from tsforecast.data.tables.dataset import load
 
 
 def cases(settings):
     pa.set_cpu_count(1)
     with tempfile.TemporaryDirectory() as folder:
-        path, rows = Path(folder, "table.csv"), settings.size(5_000_000)
+        path, rows = Path(folder, "table.csv"), settings.size(2_000_000)
         yield from reading(settings, path, 1, 100, "D", None)
         yield from reading(settings, path, 1, rows, "s", 1 / 1.5)
         yield from reading(settings, path, rows // 1_000, 1_000, "D", 1 / 1.5)
-        yield from reading_columns(settings, path, settings.size(5_000), 365)
-    yield from smoothing(100, None)
-    yield from smoothing(settings.size(10_000_000), 2)
+    yield log(settings.size(1_000_000), 100, None)
+    yield log(settings.size(10_000_000), 1, 0.5)
+    yield log(settings.size(10_000_000), 1_000, 0.5)
+    yield from smoothing(settings.size(10_000_000))
     yield decomposition(100, "D", (7,), None)
     yield decomposition(settings.size(17_520), "h", (24, 168), 10)
-    yield log(settings.size(10_000_000), 1)
-    yield log(settings.size(10_000_000), 1_000)
-    yield window(1, 100, None)
     yield window(settings.size(10_000), 365, 3)
 
 
@@ -53,19 +50,7 @@ def reading(settings, path, n_series, length, freq, speedup):
     yield Case(work, partial(tsf.read, path), "pandas", partial(pd.read_csv, path, parse_dates=["ds"]), check, speedup)
 
 
-def reading_columns(settings, path, n_series, length):
-    if not settings.wants(work := f"`read`, CSV of {n_series:,} columns × {length:,}"):
-        return
-    table = data.panel(n_series, length, "D").round({"y": 3})
-    table.pivot(index="ds", columns="unique_id", values="y").add_prefix("series ").to_csv(path)
-
-    def check(ours, theirs):
-        return {"same values": np.array_equal(ours.iloc[:, 1:], theirs.iloc[:, 1:])}
-
-    yield Case(work, partial(tsf.read, path), "pandas", partial(pd.read_csv, path, parse_dates=["ds"]), check, 1 / 5)
-
-
-def smoothing(length, speedup):
+def smoothing(length):
     series = data.single(length, "s").set_index("ds")["y"]
     sma, ema = partial(tsf.sma, series, 38), partial(tsf.ema, series, 0.1)
 
@@ -78,9 +63,9 @@ def smoothing(length, speedup):
     def core(function, setting):
         return lambda: pd.Series(function(series.to_numpy(), setting), series.index, copy=False)
 
-    yield Case(f"`sma`, {length:,}", sma, "pandas", lambda: series.rolling(38).mean(), check_with_spike, speedup)
+    yield Case(f"`sma`, {length:,}", sma, "pandas", lambda: series.rolling(38).mean(), check_with_spike, speedup=2)
     yield Case(f"`sma`, {length:,}", sma, "coreforecast", core(rolling_mean, 38), same)
-    yield Case(f"`ema`, {length:,}", ema, "pandas", lambda: series.ewm(alpha=0.1, adjust=False).mean(), same, speedup)
+    yield Case(f"`ema`, {length:,}", ema, "pandas", lambda: series.ewm(alpha=0.1, adjust=False).mean(), same, speedup=2)
     yield Case(f"`ema`, {length:,}", ema, "coreforecast", core(exponentially_weighted_mean, 0.1), same)
 
 
@@ -101,19 +86,19 @@ def decomposition(length, freq, periods, speedup):
     )
 
 
-def log(rows, n_series):
+def log(rows, n_series, speedup):
     rng = np.random.default_rng(0)
     times = pd.Timestamp("2021") + pd.to_timedelta(rng.integers(0, 3 * 365 * 86_400, rows), "s")
     table = pd.DataFrame({"time": times, "shop": rng.integers(0, n_series, rows), "amount": rng.random(rows)})
     ids = ["shop"] if n_series > 1 else []
     options = {"time": "time", "target": "amount", "id": ids, "freq": "D", "aggregate": "sum"}
     return Case(
-        f"daily sums of a log, {rows:,} rows, {n_series:,} series",
-        lambda: load(table, options).panel.values,
-        "pandas",
+        f"daily sums of a log and their naive forecast, {rows:,} rows, {n_series:,} series",
+        lambda: tsf.forecast(table, 1, model="naive", levels=(), **options).dataset.panel.values,
+        "pandas, the sums alone",
         lambda: table.groupby([*ids, table["time"].dt.floor("D")])["amount"].sum(),
         lambda ours, theirs: same(ours[ours > 0], theirs),
-        0.5,
+        speedup,
     )
 
 
