@@ -102,6 +102,14 @@ def test_context_limits_what_is_read(third):
 
 
 @needs_the_extra
+def test_a_gap_longer_than_the_context_is_forecast_across(third):
+    data, model = monthly_panel()[:-12], tsf.Chronos(third, context=8)
+    late = tsf.forecast(data, 2, model=model, start="shared").to_frame()
+    own = tsf.forecast(data, 14, model=model, start="own").to_frame()
+    assert_frame_equal(late.tail(2).reset_index(drop=True), own.tail(2).reset_index(drop=True), rtol=1e-4)
+
+
+@needs_the_extra
 def test_a_folder_without_a_chronos_model_is_named(tmp_path):
     with pytest.raises(ValueError, match=f"could not load '{tmp_path}'"):
         tsf.forecast([1, 2, 3], 1, model=tsf.Chronos(tmp_path))

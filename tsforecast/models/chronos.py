@@ -1,6 +1,7 @@
 """Amazon's pretrained Chronos models, through the optional package `chronos-forecasting`."""
 
 import os
+from collections.abc import Iterator
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,7 +15,7 @@ from tsforecast.core.contract import Traits
 from tsforecast.core.distribution import Quantiles
 from tsforecast.core.panel import Panel
 from tsforecast.models.base import Forecaster
-from tsforecast.support.arrays import Floats
+from tsforecast.support.arrays import Floats, Ints
 from tsforecast.support.limits import whole_number
 from tsforecast.support.notes import note
 
@@ -58,15 +59,14 @@ class Chronos(Forecaster):
         note("trained_on_public_data", model=self.name)
 
     def _distribution(self, panel: Panel, horizon: int) -> Quantiles:
-        pipeline, rows = self._pipeline(), panel.recent(self._depth())
+        pipeline, gaps = self._pipeline(), panel.trailing_gap
+        # A gap at the end of a row is forecast too, since a long one would leave the network nothing to read.
+        rows = panel.cut(np.arange(len(panel)), panel.stop - gaps).recent(self._depth())
         probabilities = np.array(getattr(pipeline, "quantiles", _SAMPLED_PROBABILITIES))
         values = np.empty((len(rows), horizon, len(probabilities)))
-        width = 1 + len(rows.past.names) + len(rows.known.names)
-        longest_first = np.argsort(-rows.lengths, kind="stable")  # so that a batch needs little padding
-        while len(longest_first):
-            size = min(max(_BATCH_VALUES // (width * rows.lengths[longest_first[0]]), 1), _MOST_BATCH_ROWS)
-            batch, longest_first = np.sort(longest_first[:size]), longest_first[size:]
-            values[batch] = _quantiles(pipeline, rows.take(batch), horizon)
+        for gap in np.unique(gaps).tolist():
+            for batch in _batches(rows, np.flatnonzero(gaps == gap)):
+                values[batch] = _quantiles(pipeline, rows.take(batch), gap + horizon)[:, gap:]
         values.sort(axis=-1)  # the networks' quantiles can cross
         return Quantiles(values[..., np.searchsorted(probabilities, 0.5)].copy(), probabilities, values)
 
@@ -101,6 +101,16 @@ def _loaded(checkpoint: str, device: str, last_change: int = 0) -> Any:
 
 def _reads_covariates(pipeline: Any) -> bool:
     return isinstance(pipeline, chronos.Chronos2Pipeline | chronos.Chronos3Pipeline)
+
+
+def _batches(rows: Panel, chosen: Ints) -> Iterator[Ints]:
+    """The chosen rows, with those of like length together so that little is padding."""
+    width, lengths = 1 + len(rows.past.names) + len(rows.known.names), rows.lengths
+    longest_first = chosen[np.argsort(-lengths[chosen], kind="stable")]
+    while len(longest_first):
+        size = min(max(_BATCH_VALUES // (width * lengths[longest_first[0]]), 1), _MOST_BATCH_ROWS)
+        yield np.sort(longest_first[:size])
+        longest_first = longest_first[size:]
 
 
 def _quantiles(pipeline: Any, rows: Panel, horizon: int) -> Floats:
