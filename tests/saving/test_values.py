@@ -1,10 +1,7 @@
 """Whatever a table or a setting can hold comes back from the file as it was."""
 
-import datetime as dt
 import json
 from decimal import Decimal
-from pathlib import Path
-from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import dateutil.tz
@@ -13,47 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
+from version_1 import COLUMNS, VALUES
 
 from tsforecast.data.saving.archive import ArrayReader, ArrayWriter
 from tsforecast.data.saving.values import Decoder, Encoder
-
-TIMES = pd.DatetimeIndex(["2023-10-29 00:30", None, "2023-10-29 01:30"])  # in Berlin, the same hour twice
-COLUMNS = {
-    "floats": [1.5, np.nan, -np.inf],
-    "single": np.float32([1, 2, 3]),
-    "unsigned": np.uint64([1, 2, 2**64 - 1]),
-    "truths": [True, False, True],
-    "nullable": pd.array([2**60 + 1, None, 3], "Int64"),
-    "nullable truths": pd.array([True, None, False], "boolean"),
-    "arrow": pd.array([1.5, None, 3], "double[pyarrow]"),
-    "text": pd.array(["007", None, "é\0"], "str"),
-    "nullable text": pd.array(["a", None, "a"], "string"),
-    "objects": pd.Series(["a", "b", "a"], dtype=object),
-    "mixed": pd.Series([1, "1", (True, None)], dtype=object),
-    "empty": pd.array([None] * 3, "str"),
-    "ordered": pd.Categorical(["b", None, "a"], ["b", "c", "a"], ordered=True),
-    "classes": pd.Categorical([True, False, True]),
-    "seconds": TIMES.as_unit("s"),
-    "zoned": TIMES.tz_localize("UTC").tz_convert("Europe/Berlin"),
-    "offset": TIMES.tz_localize("+05:30"),
-    "utc": TIMES.tz_localize("UTC"),
-    "arrow times": pd.array(TIMES, "timestamp[us][pyarrow]"),
-    "dates": [dt.date(2024, 2, 29), None, dt.date(1, 1, 1)],
-    "durations": pd.to_timedelta([1, None, 3], unit="h"),
-    "quarters": pd.PeriodIndex(["2024Q1", None, "2024Q3"], freq="Q-MAR"),
-    "intervals": pd.cut([1, 5, 9], 2),
-}
-VALUES = [
-    {1: (2, [3.5, None]), ("a", "b"): {"tuple": frozenset({1})}},
-    frozendict(a=range(1, 20, 3)),
-    [float("inf"), 2**80, b"\0", Decimal("1.10"), UUID(int=7), Path("a/b"), slice(1, None)],
-    [np.float32(0.1), np.int8(3), np.bool_(True), np.str_("a"), np.datetime64("2024-01")],
-    [pd.Timestamp("2024-01-01 00:00:00.000000001"), pd.Timestamp("2024-06-01", tz="Asia/Tokyo"), pd.NaT, pd.NA],
-    [dt.datetime(2024, 1, 1, 5), dt.time(9, 30), dt.timedelta(-1, 5), pd.Timedelta("90min"), pd.Period("2024-03")],
-    [pd.offsets.Week(weekday=6), pd.offsets.Minute(15), pd.DateOffset(months=2), pd.offsets.BQuarterEnd()],
-    [pd.offsets.CustomBusinessDay(weekmask="Sun Mon", holidays=["2024-01-01"]), pd.offsets.BusinessHour()],
-    [np.dtype("M8[s]"), pd.DatetimeTZDtype("ms", "Europe/Paris"), pd.PeriodDtype("W-TUE")],
-]
 
 
 def round_trip(value):
