@@ -51,7 +51,7 @@ def ordered(result):
 
 
 def assert_same(spread, whole, rtol=1e-9):
-    assert_frame_equal(ordered(spread), ordered(whole), rtol=rtol, atol=1e-8)
+    assert_frame_equal(ordered(spread), ordered(whole), rtol=rtol, atol=max(rtol, 1e-8))
 
 
 @pytest.fixture

@@ -94,3 +94,9 @@ def test_notes_list_every_series_concerned():
     assert list(table) == ["state", "store", "code", "note"]
     assert table.query("code == 'too_short'").store.tolist() == list(range(12))
     assert next(note for note in notes if note.code == "too_short").series == [("NSW", n) for n in range(12)]
+
+
+def test_an_inner_model_refuses_data_that_is_not_on_its_scale():
+    inner = tsf.Transformed("drift", "log").fit([1, 2, 4, 8], 1).model_
+    with pytest.raises(ValueError, match="Use the model around it"):
+        inner.predict(data=[1, 2, 4, 8, 16])

@@ -83,7 +83,7 @@ class Forecaster(Model):
         `data` may be the whole history or only its new rows, and may hold new series. `horizon` may be shorter than
         the fitted one. `levels` and `quantiles` are by default those given to `fit`.
         """
-        fitted = self._require_fit()
+        fitted = self._require_fit() if data is None else self._require_whole_history("given new data")
         fit, history, outputs = fitted.fit, fitted.history, fitted.outputs.giving(levels, quantiles)
         horizon = fit.horizon if horizon is None else whole_number("horizon", horizon)
         if horizon > fit.horizon:
