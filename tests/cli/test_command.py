@@ -58,6 +58,15 @@ def test_forecast(run, options, arguments):
     assert_same(out, tsf.forecast(TABLE, 3, model="seasonal_naive", **arguments).to_frame())
 
 
+@pytest.mark.parametrize("ids", [["2", "7", "1A"], ["2", "007", "1A"]])
+def test_ids_of_digits_and_letters_keep_their_spelling(run, capsys, ids):
+    pd.concat([TABLE.assign(store=name) for name in ids]).to_csv("in.csv", index=False)
+    assert main([*NAIVE, "--id", "store"]) == 0
+    out, notes = capsys.readouterr()
+    assert set(pd.read_csv(io.StringIO(out), dtype=str)["store"]) == set(ids)
+    assert "--na-values" not in notes
+
+
 def test_known_covariates(run):
     Path("plan.csv").write_text("when;Price\n01.03.2024;2,5\n02.03.2024;1,5\n")
     future = pd.DataFrame({"Day": pd.date_range("2024-03-01", periods=2), "price": [2.5, 1.5]})

@@ -6,7 +6,7 @@ import pandas as pd
 
 import tsforecast as tsf
 from tsforecast.data.tables.columns import resolve
-from tsforecast.data.tables.dataset import load
+from tsforecast.data.tables.dataset import load, reading_notes
 from tsforecast.data.tables.rows import labels_of
 from tsforecast.features.seasons import confirmed_periods
 from tsforecast.plots.forecast import plot_each, plot_forecasts
@@ -20,7 +20,7 @@ _MOST_EXAMINED = 20
 
 def overview(frame: pd.DataFrame, options: Any) -> tuple[str, pd.DataFrame, list[str]]:
     """A heading, a row for each column, and notes. What would stop a forecast is only a note here."""
-    time, notes = options["time"], list(frame.attrs["notes"])
+    time, notes = options["time"], reading_notes(frame, options.get("id", []))
     rows = {name: _describe(column) for name, column in frame.items()}
     numeric = [name for name in frame.select_dtypes("number") if name not in (time, *options.get("id", []))]
     heading = f"{count(len(frame), 'row')} from {rows[time]['min']} to {rows[time]['max']}"
@@ -57,7 +57,7 @@ def with_average(frame: pd.DataFrame, roles: Any, name: str, setting: dict[str, 
         table, columns = resolve(frame, roles)
     table = table[columns.used].reset_index(drop=True)
     average = getattr(tsf, name)(table, **setting, time=columns.time, target=columns.target, id=columns.ids)
-    return table.assign(**{unused(name, table): average}), frame.attrs["notes"] + notes
+    return table.assign(**{unused(name, table): average}), [*reading_notes(frame, columns.ids), *notes]
 
 
 def plot_average(table: pd.DataFrame) -> Any:

@@ -120,6 +120,8 @@ class _Parser:
             return numbers
         strays = column[is_stray]
         self.strays.append((str(column.name), len(strays), strays.iloc[0], int(strays.index.min())))
+        if _are_whole(numbers.dropna().to_numpy()):  # They may be ids, and the store 2 is not called 2.0.
+            numbers = numbers.astype("Int64").astype(object).mask(numbers.isna(), np.nan)
         return numbers.astype(object).mask(is_stray, column.to_numpy(dtype=object))
 
     def _found(self, code: str, column: pd.Series, *texts: str) -> None:
@@ -175,8 +177,11 @@ class _Parser:
         is_mark_assumed = mark == "." and not (self.spelling.decimal or proven)
         if is_mark_assumed and any("," in text and AMBIGUOUS.search(text) for text in texts):
             self._found("comma_groups_digits", column)
-        is_whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
-        return values.astype(np.int64) if is_whole else values, is_stray
+        return values.astype(np.int64) if _are_whole(values) else values, is_stray
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return bool((np.abs(values) < 2**53).all() and (values == np.round(values)).all())
 
 
 def _as_truths(column: pd.Series, seen: list[str]) -> pd.Series | None:

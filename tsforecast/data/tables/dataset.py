@@ -1,7 +1,7 @@
 """A validated table: its panel, and what is needed to answer in the caller's own terms."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from tsforecast.data.tables.times import times_like
 from tsforecast.support.arrays import Floats, Ints
 from tsforecast.support.errors import DataError, count
 from tsforecast.support.limits import refuse_oversized
-from tsforecast.support.notes import note, relay
+from tsforecast.support.notes import Note, gathering, note, relay
 from tsforecast.time.axis import Axis
 from tsforecast.time.frequency import Hints
 
@@ -181,14 +181,25 @@ def load(data: Any, options: DataOptions, reach: int = 0, whole: Whole | None = 
     """Validate the caller's data. Known covariates get room for `reach` steps past each series' end."""
     check_options(options)
     data = as_pandas(data)
-    if isinstance(from_reading := data.attrs.get("notes"), list | tuple):
-        relay(from_reading)
-    table, columns = resolve(*logs.prepared(data, options), numbered=whole is not None)
+    with gathering() as inferred:
+        table, columns = resolve(*logs.prepared(data, options), numbered=whole is not None)
+    relay([*reading_notes(data, columns.ids), *inferred])
     if len(data) < _FEW_ROWS and options.get("freq") is None and isinstance(data.index, pd.DatetimeIndex):
         is_the_time = options.get("time") in (None, data.index.name) and columns.time not in list(as_frame(data))
         if is_the_time and _PLAIN_FREQUENCIES.fullmatch(data.index.freqstr or ""):
             options = {**options, "freq": data.index.freqstr}
     return _build(_own_copy(table), columns, deepcopy(options), reach, whole, source=data)
+
+
+def reading_notes(data: pd.DataFrame | pd.Series, ids: Collection[Hashable]) -> list[str]:
+    """The notes that `read` left on a table. In the id columns, text among numbers is no fault and needs none."""
+    notes, kept = data.attrs.get("notes"), []
+    for one in notes if isinstance(notes, list | tuple) else ():
+        if not (isinstance(one, Note) and one.code == "text_among_numbers"):
+            kept.append(one)
+        elif strays := [stray for stray in one.figures["strays"] if stray[0] not in ids]:
+            kept.append(Note(one.code, figures={"strays": strays}))
+    return kept
 
 
 def check_options(options: DataOptions) -> None:

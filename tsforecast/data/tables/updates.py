@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsforecast.data.tables.dataset import Dataset
+from tsforecast.data.tables.dataset import Dataset, reading_notes
 from tsforecast.data.tables.shapes import as_frame, as_pandas
 from tsforecast.support.errors import DataError
 from tsforecast.support.notes import gathering, relay
@@ -15,8 +15,7 @@ from tsforecast.support.notes import gathering, relay
 def with_new_rows(dataset: Dataset, new_rows: Any, n_fitted: int) -> Dataset:
     """`Dataset.updated`, for rows in any shape. The first `n_fitted` series are those that the fit knows."""
     rows = as_pandas(new_rows)
-    if isinstance(from_reading := rows.attrs.get("notes"), list | tuple):
-        relay(from_reading)
+    relay(reading_notes(rows, dataset.columns.ids))
     if isinstance(rows, pd.Series) and not isinstance(new_rows, pd.Series) and not dataset.columns.ids:
         rows = rows.set_axis(_next_times(dataset, len(rows)))
     # Series that came after the fit are numbered afresh, so that the order in which they came changes nothing.

@@ -99,5 +99,8 @@ WORDINGS: frozendict[str, Any] = frozendict(
         _in_columns("took the comma as a thousands separator"),
         "Pass decimal=',' if it is the decimal mark.",
     ),
-    text_among_numbers=(_stray_text, "Correct it, or pass it to na_values= to take it as missing."),
+    text_among_numbers=(
+        _stray_text,
+        "Correct it, or pass it to na_values= to take it as missing. For a column of labels, pass text=.",
+    ),
 )
