@@ -35,7 +35,7 @@ _UNSHOWN_NOTES = frozenset({"choice", "last_choice", "mape_undefined", "column_r
 def render(findings: Findings, fits: dict[str, Fit], notes: list[Note], title: str | None, future: Any) -> str:
     """The whole page. `fits` lacks any model whose forecasts were made elsewhere."""
     outcome, fit = findings.outcome, fits.get(findings.winner)
-    forecast, missing = None, f"The forecasts of {findings.winner} were made elsewhere."
+    forecast, missing = None, "The best forecasts were made elsewhere, so no model here can continue them."
     try:
         forecast = None if fit is None else forecast_future(outcome, fit, future)
     except DataError as error:
