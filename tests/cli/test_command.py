@@ -65,6 +65,8 @@ def test_ids_of_digits_and_letters_keep_their_spelling(run, capsys, ids):
     out, notes = capsys.readouterr()
     assert set(pd.read_csv(io.StringIO(out), dtype=str)["store"]) == set(ids)
     assert "--na-values" not in notes
+    run(*NAIVE, "--id", "store", "-o", "out.parquet")
+    assert set(pd.read_parquet("out.parquet")["store"]) == set(ids)
 
 
 def test_known_covariates(run):

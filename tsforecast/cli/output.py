@@ -81,7 +81,8 @@ def table_file(name: str, table: Any) -> bytes:
     if name.lower().endswith(".xlsx"):
         return workbook_bytes(table)
     if name.lower().endswith(".parquet"):
-        return table.to_parquet(index=False)
+        mixed = [name for name, column in table.items() if column.dtype == object and len(set(map(type, column))) > 1]
+        return table.astype(dict.fromkeys(mixed, "str")).to_parquet(index=False)  # Ids such as 2 and 1A need one type.
     # Shell tools would take the carriage return that ends a row for part of its last cell.
     return re.sub(r'("[^"]*")|\r', r"\1", csv_text(table)).encode()
 
