@@ -59,6 +59,15 @@ def test_easter_moves_between_weeks_months_and_quarters(freq, steps, calendar):
     assert with_calendar < 0.3 * without or worst_error(true, steps, 0.005, calendar=calendar, model="ets") < 0.03
 
 
+def test_noisy_months_get_no_effect_beyond_what_days_can_do():
+    """Working days vary by a tenth from their usual number, so nothing near 25% can be their doing."""
+    months, rng = pd.date_range("2017-01-01", periods=42, freq="MS"), np.random.default_rng(0)
+    season = 20 + 12 * np.sin(2 * np.pi * months.month.to_numpy() / 12)
+    sales = pd.DataFrame(season[:, None] * rng.gamma(3, 1 / 3, (42, 200)), months)
+    forecasts = ahead(sales, 12, period=12).to_frame().forecast.to_numpy().reshape(200, 12)
+    assert np.abs(forecasts / forecasts.mean(axis=1, keepdims=True) - 1).max() < 0.25
+
+
 def test_the_first_working_day_and_the_last_day_of_the_month():
     times = pd.date_range("2021-01-01", "2024-06-10")
     first_working = times.isin(pd.date_range("2021", "2025", freq="BMS"))

@@ -172,13 +172,15 @@ def _believed(
     # Its variance is the larger of what the series' noise implies, and what its own occurrences show.
     scatter = by_label((weights * amounts * misses) ** 2) / robust_information**2
     steps_a_day = sizes / by_label(np.diff(days[steps], prepend=-(2**62)) != 0).clip(min=1)
-    evidence = slope**2 / (np.maximum(variance / information, scatter) * steps_a_day)
+    slope_variance = np.maximum(variance / information, scatter) * steps_a_day
+    evidence = slope**2 / slope_variance
 
     occurrences = by_label(precision > 0) / steps_a_day
     thresholds = np.where(prior[present] == 0, term.thresholds[present], np.minimum(term.thresholds[present], LIKELY))
     thresholds = thresholds * (1 + _RARE_EVIDENCE / occurrences.clip(min=1))
     # James and Stein's factor, phased in between the threshold and one and a half times it.
     belief = (1 - 1 / evidence.clip(min=1)) * (2 * evidence / (thresholds + 1e-9) - 2).clip(0, 1)
+    belief /= 1 + slope_variance / term.likely_size**2
     if term.group == MONTH:
         belief *= occurrences >= _FEWEST_UNEXPECTED
     result = np.zeros((len(departures), len(prior)))

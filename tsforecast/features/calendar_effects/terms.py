@@ -18,6 +18,8 @@ _DAYS_BEFORE, _DAYS_AFTER = 7, 10  # around a festival; New Year is the seventh 
 _WEEKS_AROUND = 2
 _RUN_UP, _FESTIVAL_DAYS = 7, 4  # the days before a festival, and those of it, that months share out
 _PAYDAYS = (15, 25)  # besides the ends of the month; pay that falls on a day off comes before it
+# What days can do to a month is limited: its effect is 1 if all days sell alike, and 1.4 if only working days sell.
+_LIKELY_DAY_EFFECT = 1.0
 _LONGEST_WEEKS = 14  # in days: longer steps count as months
 
 
@@ -28,6 +30,7 @@ class Term(NamedTuple):
     labels: which effect each step has, or -1.
     thresholds: for each effect, the evidence that it needs.
     amounts: if given, they are measured from their usual value at that time of year.
+    likely_size: the standard deviation of such effects, before any evidence. A vague estimate is shrunk to fit it.
     """
 
     name: str
@@ -35,6 +38,7 @@ class Term(NamedTuple):
     labels: Ints
     thresholds: Floats
     amounts: Floats | None = None
+    likely_size: float = np.inf
 
 
 def terms_at(axis: Axis, special: SpecialDays, ticks: Ints, of_month: bool) -> list[Term]:
@@ -141,9 +145,13 @@ def _make_up(first: Ints, following: Ints) -> Iterator[Term]:
     length = following - first
     counts = np.array([np.busday_count(_dates(first), _dates(following), np.arange(7) == day) for day in range(7)])
     late_in_week = np.sin(2 * np.pi * (np.arange(7) - 2) / 7)  # Thursday to Saturday against Sunday to Tuesday
-    yield _amount("working days", MONTH, counts[:5].sum(0) / length, POSSIBLE)
-    yield _amount("days late in the week", MONTH, late_in_week @ counts / length, POSSIBLE)
-    yield _amount("days", MONTH, np.log(length), POSSIBLE)
+    make_up = {
+        "working days": counts[:5].sum(0) / length,
+        "days late in the week": late_in_week @ counts / length,
+        "days": np.log(length),
+    }
+    for name, amounts in make_up.items():
+        yield _amount(name, MONTH, amounts, POSSIBLE)._replace(likely_size=_LIKELY_DAY_EFFECT)
 
 
 def _holidays_in_months(
@@ -156,7 +164,7 @@ def _holidays_in_months(
             yield _amount(f"{part} {name}", HOLIDAYS, share, LIKELY if name in moving else UNLIKELY)
     if len(on_weekdays := days_off[calendars.weekday(days_off) < 5]):
         share = count_within(on_weekdays, first, following) / (following - first)
-        yield _amount("holidays on weekdays", HOLIDAYS, share, POSSIBLE)
+        yield _amount("holidays on weekdays", HOLIDAYS, share, POSSIBLE)._replace(likely_size=_LIKELY_DAY_EFFECT)
 
 
 def _amount(name: str, group: str, amounts: Floats, threshold: float) -> Term:
