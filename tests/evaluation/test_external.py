@@ -62,6 +62,21 @@ def test_scoring_a_backtests_own_table_gives_its_scores(tmp_path):
     assert "made elsewhere" in tsf.score(one_step(data), data, **OPTIONS).to_html(tmp_path / "a.html").read_text()
 
 
+@pytest.mark.parametrize("operation", ["total", "maximum", "minimum"])
+def test_a_forecast_over_several_steps_is_not_scored_against_one(operation):
+    data = sales()
+    made = tsf.forecast(data[data.month < "2023"], 3, model="naive", **OPTIONS)
+    with pytest.raises(ValueError, match=f"A {operation} cannot be compared"):
+        tsf.score([made, getattr(made, operation)()], data, **OPTIONS)
+
+
+def test_scoring_on_the_new_rows_alone_asks_for_the_history():
+    data = sales()
+    made = tsf.forecast(data[data.month < "2023"], 3, model="naive", **OPTIONS)
+    with pytest.raises(tsf.DataError, match="whole history"):
+        tsf.score(made, data[data.month >= "2023"], **OPTIONS)
+
+
 def test_forecasts_whose_time_has_not_come_are_counted_and_left_out():
     data = sales()
     earlier = tsf.forecast(data[data.month < "2023-11"], 6, model="drift", **OPTIONS)

@@ -56,6 +56,11 @@ def score(
             "horizon", int(max((one.tick - one.origin).max() for one in made.values())), most=MAX_HORIZON
         )
         origins = np.unique(np.concatenate([one.origin for one in made.values()]))
+        if origins[-1] <= (dataset.panel.origin - dataset.panel.lengths).min():
+            raise DataError(
+                "The data starts after the forecasts were made, so the baseline has nothing to forecast from. "
+                "Pass the whole history, and not only the new rows."
+            )
         folds = backtest_folds(dataset.panel, reach, origins, None, 0, None)
         outputs = Outputs(levels=tuple(sorted({level for one in made.values() for level in one.levels})))
         if baseline is not None and not (isinstance(baseline, str) and baseline in made):
@@ -73,6 +78,11 @@ def score(
 
 def with_origins(forecast: Forecast) -> pd.DataFrame:
     """A forecast's table as `score` takes it."""
+    if forecast.spans is not None:
+        raise ValueError(
+            f"A {forecast.spans.operation} cannot be compared with the values of single steps. "
+            "Score the forecast that it was taken from."
+        )
     rows, table = forecast.dataset.panel, forecast.to_frame()
     if "origin" in table:
         raise DataError("The data has a column called 'origin', which kept forecasts need for their own. Rename it.")

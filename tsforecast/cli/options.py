@@ -15,6 +15,7 @@ import tsforecast as tsf
 from tsforecast.cli.events import events_in
 from tsforecast.cli.output import OPTION_NAMES, tell
 lazy from tsforecast.data.reading.timeline import match_names
+lazy from tsforecast.data.tables.dataset import reading_notes
 
 Texts = list[str] | None
 
@@ -113,8 +114,13 @@ class Source:
             frame = self._table(file, {name: getattr(self, name) for name in ("dayfirst", "date_format", "decimal")})
         except tsf.DataError as error:
             raise tsf.DataError(f"In {option}={file!r}: {error}") from None
-        tell(*(f"Note on {option}={file!r}: {note}" for note in frame.attrs["notes"]))
+        tell(*(f"Note on {option}={file!r}: {note}" for note in self.notes_on(frame)))
         return frame
+
+    def notes_on(self, frame: Any) -> list[str]:
+        """What the reader said of a second file, whose id columns are named as in the first."""
+        ids = {name.casefold() for name in items(self.id)}
+        return reading_notes(frame, [name for name in frame if str(name).casefold() in ids])
 
 
 @dataclass

@@ -59,5 +59,5 @@ def read_external(source: Source, name: str, frame: Any) -> Any:
         table = tsf.read(name, time=str(frame.columns[0]), **spelling)
     except tsf.DataError:
         table = tsf.read(name, **spelling)
-    tell(*(f"Note on {name!r}: {note}" for note in table.attrs["notes"]))
+    tell(*(f"Note on {name!r}: {note}" for note in source.notes_on(table)))
     return table
