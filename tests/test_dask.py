@@ -307,7 +307,8 @@ def test_auto_is_as_accurate_from_a_sample(client, monkeypatch):
     assert tsf.metrics.mae(actual, spread["forecast"]) == pytest.approx(
         tsf.metrics.mae(actual, whole["forecast"]), rel=0.01
     )
-    assert tsf.metrics.coverage(actual, spread["lower_80"], spread["upper_80"]) == pytest.approx(0.8, abs=0.05)
+    held, held_in_memory = (tsf.metrics.coverage(actual, one["lower_80"], one["upper_80"]) for one in (spread, whole))
+    assert held == pytest.approx(held_in_memory, abs=0.01)
 
 
 def test_bad_data_on_a_worker_is_a_data_error(client, small_sample):
