@@ -111,6 +111,13 @@ def test_calendar_totals_equal_a_resampling_of_whole_periods(step, horizon, freq
     assert forecast.total(freq=freq).plot().lines
 
 
+@pytest.mark.parametrize("hours", [96, 100])
+def test_the_plot_of_totals_shows_the_last_whole_period(hours):
+    load = pd.Series(np.arange(hours) // 24 + 1.0, pd.date_range("2024-01-01", periods=hours, freq="h"))
+    actual = tsf.forecast(load, 48, model="naive").total(freq="D").plot().lines[0]
+    assert list(actual.get_ydata()) == [48, 72, 96]
+
+
 def test_the_same_seed_gives_the_same_paths(walks):
     first, again, other = (walks[1].sample(3, seed=seed) for seed in (1, 1, 2))
     assert list(first) == ["series", "time", "path", "value"]

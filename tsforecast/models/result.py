@@ -157,7 +157,8 @@ class Forecast(Shown):
             if self.spans is None:
                 plot_forecasts(observed, [table], ax=ax)
             elif len(table):
-                plot_forecasts(self.spans.of_history(observed), [table], self.spans.operation, ax)
+                following = panel.axis.times(panel.origin[[row]] + 1, panel.series[[row]])
+                plot_forecasts(self.spans.of_history(observed, following), [table], self.spans.operation, ax)
 
         return plot_each(None if panel.labels is None else panel.labels[panel.series], series, draw, ax)
 

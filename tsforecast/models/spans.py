@@ -82,14 +82,18 @@ class Spans:
                 result[alike, : len(edges) - 1] = _OPERATIONS[self.operation].reduceat(covered, edges[:-1], axis=1)
         return result
 
-    def of_history(self, observed: pd.Series) -> pd.Series:
-        """One series' history, summed up in the same way. Stretches with a gap, or cut short, are left empty."""
+    def of_history(self, observed: pd.Series, following: pd.Index) -> pd.Series:
+        """One series' history, summed up in the same way. Stretches with a gap, or cut short, are left empty.
+
+        `following` holds the time of the next step, which shows whether the last period is over.
+        """
         if self.freq is None:
             steps = self.edges[0][-1]
             observed = observed.iloc[len(observed) % steps :]
             firsts = np.arange(0, len(observed), steps)
             times = observed.index[firsts]
         else:
+            observed = pd.Series(np.append(observed, np.nan), observed.index.append(following), name=observed.name)
             dates = observed.index.to_timestamp() if isinstance(observed.index, pd.PeriodIndex) else observed.index
             groups = pd.Series(1, dates).resample(offset_of(self.freq)).size()
             firsts = run_starts(np.repeat(np.arange(len(groups)), groups))
