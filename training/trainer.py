@@ -13,9 +13,9 @@ from tsforecast.models.pretrained.layout import QUANTILES
 from tsforecast.models.pretrained.network import Network, Operations, shapes
 
 # For each stream: examples in a batch, examples kept to draw from (55 GB in all on a GPU), and its share of the loss.
-_BATCHES = {"cuda": (1024, 640, 192), "cpu": (96, 48, 8)}
+_BATCHES = {"cuda": (1024, 640, 192), "cpu": (112, 56, 16)}
 _CAPACITIES = {"cuda": (2_400_000, 1_000_000, 360_000), "cpu": (60_000, 20_000, 6_000)}
-_SHARES = (0.42, 0.38, 0.2)
+_SHARES = (0.4, 0.36, 0.24)
 _WARM_UP = 50  # steps
 _DECAY = 0.7  # the last share of the time, over which the learning rate falls to nothing
 _WEIGHT_DECAY = 0.03

@@ -63,7 +63,6 @@ def test_auto_beats_seasonal_naive_on_seasonal_series():
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.xfail(reason="needs weights that are trained further")
 def test_auto_stays_near_the_random_walk_on_prices(seed):
     steps = np.random.default_rng(seed).normal(0, 0.01, 1500)
     prices = pd.Series(100 * np.exp(steps.cumsum()), pd.bdate_range("2015-01-01", periods=1500))
@@ -71,7 +70,6 @@ def test_auto_stays_near_the_random_walk_on_prices(seed):
     assert np.abs(moves).max() < 0.4 * 0.01 * np.sqrt(20)
 
 
-@pytest.mark.xfail(reason="needs weights that are trained further")
 def test_auto_gives_the_expected_demand_of_intermittent_series_beside_ordinary_ones():
     rng, data = np.random.default_rng(0), monthly_panel([72] * 40)
     sparse = data.unique_id.str[1:].astype(int) >= 10
@@ -121,3 +119,34 @@ def test_auto_follows_promotions_in_intermittent_demand():
     forecast = points(data[:120], horizon=14, known="promotion", future=future)
     assert forecast[::2].mean() < 1
     assert forecast[1::2].mean() > 7.5
+
+
+def test_zeros_before_a_launch_change_nothing_but_those_of_sparse_demand_count():
+    rng = np.random.default_rng(0)
+    sales = 100 * np.arange(1, 25) + rng.normal(0, 10, 24)
+    np.testing.assert_allclose(points(np.append(np.zeros(24), sales)), points(sales), rtol=1e-4)
+    sparse = np.resize([4.0, 0, 0, 0, 0, 3, 0, 0, 0], 24)
+    assert points(np.append(np.zeros(8), sparse)).mean() != pytest.approx(points(sparse).mean(), rel=0.01)
+
+
+def test_auto_is_the_ensemble_that_the_manual_gives():
+    data = daily(100 + np.random.default_rng(0).normal(size=60).cumsum())
+    written = tsf.Ensemble(["pretrained", "ets"], "mean", weights=[1, 1], within=80)
+    pd.testing.assert_frame_equal(*(tsf.forecast(data, 6, model=model).to_frame() for model in ("auto", written)))
+
+
+def test_within_holds_a_wild_member_at_the_nearer_edge_of_the_band():
+    data = daily(np.append(np.full(20, 1e4), 100 + np.random.default_rng(0).normal(size=200)))
+    own = tsf.forecast(data, 6, model="pretrained", levels=[60]).to_frame()
+    slack = np.minimum(own.forecast - own.lower_60, own.upper_60 - own.forecast)
+    held = tsf.Ensemble(["pretrained", "mean"], "mean", weights=[3, 1], within=60)
+    np.testing.assert_allclose(points(data, held), own.forecast + slack / 4, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"within": 100}, {"within": "80"}, {"method": "weighted"}, {"models": ["naive", "mean"]}]
+)
+def test_within_is_refused_where_it_has_no_meaning(settings):
+    model = tsf.Ensemble(["pretrained", "naive"], "mean", within=80).set_params(**settings)
+    with pytest.raises(ValueError, match="within="):
+        points(daily(np.arange(30.0)), model)

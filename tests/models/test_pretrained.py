@@ -110,7 +110,6 @@ def test_a_series_that_ends_in_a_gap_keeps_its_place_in_the_season():
     np.testing.assert_allclose(fitted.fit.point(gappy, 7)[0], week[140:147], atol=1)
 
 
-@pytest.mark.xfail(reason="needs weights that are trained further")
 def test_far_past_the_trained_horizon_a_walk_keeps_spreading():
     frame = ahead(1000 + noise(3000).cumsum(), 2000)
     width = (frame.upper_80 - frame.lower_80).to_numpy()
@@ -118,7 +117,6 @@ def test_far_past_the_trained_horizon_a_walk_keeps_spreading():
     assert width[FUTURE] == pytest.approx(width[FUTURE - 1], rel=0.05)
 
 
-@pytest.mark.xfail(reason="needs weights that are trained further")
 def test_a_year_of_hours_has_both_seasons_and_empty_nights():
     hours = np.arange(4 * 8766)
     daylight = np.maximum(np.sin(2 * np.pi * hours / 24), 0).round(9)
@@ -142,7 +140,6 @@ def test_a_constant_stays_but_its_band_has_width(values):
     assert (frame.upper_95 > frame.lower_95).all()
 
 
-@pytest.mark.xfail(reason="needs weights that are trained further")
 def test_sparse_counts_get_their_mean_unless_the_median_is_asked_for():
     counts = np.random.default_rng(0).poisson(0.3, (40, 100))
     data = pd.DataFrame({"unique_id": np.repeat(range(40), 100), "ds": np.tile(range(100), 40), "y": counts.ravel()})

@@ -33,7 +33,7 @@ def upheavals(dice, setting):
         factor[start] **= dice.between(0.2, 1)  # it began part of the way through a step
     if dice.chance(0.04):  # a new contract, shop or definition
         factor[_break_time(dice, setting) :] *= dice.log_between(1.15, 4) ** dice.sign(0.55)
-    if dice.chance(0.02):  # the end of its life, sudden or slow
+    if dice.chance(0.03):  # the end of its life, sudden or slow
         start = _break_time(dice, setting)
         ebb = np.exp(-np.arange(1, size - start + 1) / dice.log_between(0.1, 1 + history / 20))
         factor[start:] *= dice.maybe(0.55, 0.0005, 0.1) + np.where(ebb > 1e-4, ebb, 0)

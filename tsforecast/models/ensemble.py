@@ -17,7 +17,7 @@ from tsforecast.evaluation.scales import Scorer
 from tsforecast.evaluation.weights import learn_weights
 from tsforecast.models.base import Forecaster
 from tsforecast.models.names import as_models
-from tsforecast.support.arrays import Floats
+from tsforecast.support.arrays import Floats, ratio
 from tsforecast.support.notes import note
 
 _LEAST_WEIGHT = 0.02  # a member with less is not worth fitting
@@ -31,7 +31,7 @@ class Ensemble(Forecaster):
     weights: one for each model, by default equal. "mean" uses them as they are, and "weighted" starts from them.
     loss: the error that learnt weights keep small: "absolute" aims at the median, and "squared" at the mean.
     within: a level in percent. Before a "mean" or "median", each forecast is held as close to that of the members
-        with their own quantiles as half the width of their band. So no member can carry the others away.
+        with their own quantiles as the nearer edge of their band is. So no member can carry the others away.
 
     If any members give their own quantiles, the bands are theirs, moved to the combined forecast. Otherwise they come
     from the ensemble's errors.
@@ -109,7 +109,7 @@ class Ensemble(Forecaster):
         if self.within is None:
             points = {number: fit.point(panel, horizon) for number, fit in others.items()}
         else:
-            slack = _half_width(bands, self.within)
+            slack = _slack(bands, self.within)
             points = {number: _held(fit, panel, centre, slack) for number, fit in others.items()}
         point = self._combine(points | {number: part.point for number, part in parts.items()})
         return replace(bands, point=point, expected=centre_mean + (point - centre))
@@ -161,21 +161,24 @@ class Ensemble(Forecaster):
 
 @dataclass(frozen=True, eq=False)
 class _Moved(Average):
-    """A quantile of exactly zero stays there, or else the band would miss every step with no sale."""
+    """Quantiles between zero and a positive point move in proportion. A band that reached zero still does."""
 
     def quantiles(self, probabilities: Floats, rows: slice = ALL) -> Floats:
-        parts = [part.quantiles(probabilities, rows) for part in self.parts]
-        shift = self.point[rows] - np.tensordot(self.weights, [part.point[rows] for part in self.parts], axes=1)
-        average = np.tensordot(self.weights, parts, axes=1)
-        moved = average + shift[..., None]
-        if not (is_zero := average == 0).any():
-            return moved
-        return np.where(is_zero.any(axis=2, keepdims=True) & (average >= 0), moved.clip(min=0) * ~is_zero, moved)
+        average = np.tensordot(self.weights, [part.quantiles(probabilities, rows) for part in self.parts], axes=1)
+        centre = np.tensordot(self.weights, [part.point[rows, :, None] for part in self.parts], axes=1)
+        point = self.point[rows, :, None]
+        is_positive = (centre > 0) & (point > 0)
+        share = ratio(average, centre * is_positive, 1.0).clip(0, 1)
+        return average + share * (point - centre)
 
 
-def _half_width(bands: Distribution, level: float) -> Floats:
-    probabilities = 0.5 + np.array([-level, level]) / 200
-    return np.concatenate([np.diff(bands.quantiles(probabilities, rows))[..., 0] / 2 for rows in bands.slices(2)])
+def _slack(bands: Distribution, level: float) -> Floats:
+    """The distance from the point to the nearer edge of the band."""
+    probabilities, slack = 0.5 + np.array([-level, level]) / 200, np.empty_like(bands.point)
+    for rows in bands.slices(2):
+        edges = bands.quantiles(probabilities, rows) - bands.point[rows, :, None]
+        slack[rows] = np.minimum(-edges[..., 0], edges[..., 1]).clip(min=0)
+    return slack
 
 
 def _held(fit: Fit, panel: Panel, centre: Floats, slack: Floats) -> Floats:

@@ -1,14 +1,16 @@
-"""Forecasts from what a series' own history says of its dynamics: an autoregression, and its strongest repeat."""
+"""What a series' own history says of its dynamics: an autoregression, its strongest repeat, and how far it strays."""
 
 import numpy as np
 
 from tsforecast.models.pretrained import rows
-from tsforecast.models.pretrained.layout import WINDOW, Singles
+from tsforecast.models.pretrained.layout import FUTURE, WINDOW, Singles
 
 _PENALTY = 6.0  # in squared typical changes: a coefficient is expected to be about 0.4
 _WILD_CHANGE = 5.0  # a change of this many typical ones counts half in the fit
 _LONGEST_REPEAT = 400
 _REPEATS_AVERAGED = 6
+_DOUBLINGS = 9  # of the lag, from 1 to 512 steps, which is past the trained horizon
+_PRIOR_PAIRS = 6.0  # a doubling is expected to add what the last one did, with the weight of so many pairs
 
 
 def autoregression(values: Singles, lags: list[int], weights: Singles, horizon: int) -> tuple[Singles, Singles]:
@@ -95,3 +97,28 @@ def _autocorrelation(values: Singles, longest: int) -> Singles:
     spectrum = np.fft.rfft(rows.zero_filled(values), size)
     covariance = np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[:, : longest + 1]
     return covariance / (covariance[:, :1] + 1)
+
+
+def straying(values: Singles, horizon: int) -> tuple[Singles, Singles]:
+    """How changes grow with their length, steady drift aside: the logarithm of a variogram, relative to one step.
+
+    Returns it for each step ahead, and for the longest lag. It stays near 0 for noise, and is half the logarithm of the
+    step for a random walk.
+    """
+    lengths = (~np.isnan(values)).sum(1).astype(np.float32)
+
+    def log_size(lag: int) -> Singles:
+        changes = values[:, lag:] - values[:, :-lag]
+        return np.log(rows.mean(np.abs(changes - rows.mean(changes)[:, None])) + 0.05)
+
+    size, growth = log_size(1), np.full(len(values), 0.2, np.float32)
+    curve = [np.zeros_like(size)]
+    for lag in 2 ** np.arange(1, _DOUBLINGS + 1):
+        pairs = np.maximum(lengths / int(lag) - 3, 0)  # that are independent, less those that the drift uses up
+        if pairs.any():
+            size, shorter = log_size(lag), size
+            growth = growth + pairs / (pairs + _PRIOR_PAIRS) * ((size - shorter).clip(-0.1, 0.6) - growth)
+        curve.append(curve[-1] + growth.clip(-0.02, 0.45))
+    doublings = np.log2(np.arange(1, horizon + 1).clip(max=FUTURE))
+    shares = np.maximum(1 - np.abs(doublings - np.arange(_DOUBLINGS + 1)[:, None]), 0).astype(np.float32)
+    return np.column_stack(curve) @ shares, curve[-1][:, None]

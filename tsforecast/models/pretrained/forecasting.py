@@ -12,6 +12,7 @@ from tsforecast.models.pretrained.network import Network
 from tsforecast.support.arrays import Floats, finite_mean, ratio
 
 _YEAR_DAYS = 365.25
+_MANYFOLD = 20  # a ratio of highest to lowest value that a series moving by sums seldom has
 _PLAIN_BLOCK = 8  # steps in a coarse one, where no season suggests a number
 
 
@@ -59,11 +60,25 @@ def _direct(history: Floats, guide: Floats | None, calendar: Calendar, horizon: 
     if (is_constant := lowest == np.nanmax(history, axis=1)).any():
         quantiles[is_constant] += (last - quantiles[..., MEDIAN])[is_constant, :, None]
         quantiles[is_constant, :, MEDIAN] = mean[is_constant] = last[is_constant]
-    # It was trained with its forecasts cut off at zero wherever a series has touched zero and never crossed it.
-    is_floored = lowest == 0
-    quantiles[is_floored] = np.maximum(quantiles[is_floored], 0)
-    mean[is_floored] = np.maximum(mean[is_floored], 0)
+    _keep_to_zero(quantiles, mean, history)
     return quantiles, mean
+
+
+def _keep_to_zero(quantiles: Floats, mean: Floats, history: Floats) -> None:
+    """Change the forecasts of series that have come to zero, or close to it, and never crossed it."""
+    lowest, highest = np.nanmin(history, axis=1), np.nanmax(history, axis=1)
+    # The network was trained with these cut off at zero. It cannot hit zero exactly, so what is nearer to zero than
+    # to any other value seen is zero, up to the median.
+    if (touches := lowest == 0).any():
+        least_sale = np.where(history[touches] > 0, history[touches], np.inf).min(axis=1)[:, None, None]
+        cut = np.where(np.arange(quantiles.shape[2]) <= MEDIAN, least_sale / 2, 0)
+        quantiles[touches] *= quantiles[touches] > cut
+        mean[touches] = np.maximum(mean[touches], 0)
+    # A series that has fallen so far without reaching zero moves by factors. Under half its low it only nears zero.
+    if (nears := (lowest > 0) & (highest > _MANYFOLD * lowest)).any():
+        for values in (quantiles, mean[..., None]):
+            part, knee = values[nears], lowest[nears, None, None] / 2
+            values[nears] = np.where(part < knee, knee / (2 - np.minimum(part / knee, 1)), part)
 
 
 def _last(values: Floats, steps: int) -> Floats:
@@ -101,7 +116,9 @@ def _carry_on(quantiles: Floats, mean: Floats, coarse: Floats, is_positive: np.n
 
     level = _block_means(mean, block)
     gap = coarse[..., MEDIAN] - level
-    shift = by_step(gap - gap[:, handover].mean(1, keepdims=True))
+    # Where the two disagree at the handover, the forecast passes smoothly to the coarse one.
+    fading = np.exp(1 - np.arange(FUTURE, mean.shape[1]) / FUTURE)
+    shift = by_step(gap) - fading * gap[:, handover].mean(1, keepdims=True)
     distances = coarse - coarse[..., MEDIAN, None]
     growth = by_step(np.maximum(distances**2 - (distances[:, handover] ** 2).max(1, keepdims=True), 0))
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsforecast.models.pretrained import rows
-from tsforecast.models.pretrained.dynamics import autoregression, strongest_repeat
+from tsforecast.models.pretrained.dynamics import autoregression, straying, strongest_repeat
 from tsforecast.models.pretrained.experts import ERRORS, EXPERTS, Experts, consult, records
 from tsforecast.models.pretrained.layout import FUTURE, PAST, WINDOW, Calendar, Singles
 from tsforecast.models.pretrained.seasonal import MEDIUM, SLOW, Cycles
@@ -22,7 +22,8 @@ SLOPES = 4  # over the whole window, and over three ever shorter memories
 PAST_CHANNELS = 12
 # What follows the candidates among the channels of a future step.
 SEASON, ECHO, REPEAT, HEIGHT, RELATIVE_HEIGHT = range(CANDIDATES, CANDIDATES + 5)
-FUTURE_CHANNELS = CANDIDATES + 13
+FUTURE_CHANNELS = CANDIDATES + 15
+STRAYING = FUTURE_CHANNELS - 1
 # The facts begin with the slopes, then how far the last value was clipped.
 CLIPPED = SLOPES
 FACTS = 27
@@ -228,7 +229,9 @@ def _future_channels(series: _Standardised, blend: _Blend, repeat: Singles, cale
         guide_is_zero = (np.abs(series.guide[:, -horizon:] - series.zero) < 1e-3).astype(np.float32)
     distance = nothing + np.log(np.arange(1, horizon + 1, dtype=np.float32).clip(max=FUTURE)) / 2 - 1
     named = [(baseline - level) / blend.unit, echo, repeat, height / blend.unit, relative_height]
-    return np.stack([*named, baseline, step_before / blend.unit, *by_phase, guide_is_zero, distance])
+    strays, furthest = straying(blend.adjusted / blend.unit, horizon)
+    about_step = [guide_is_zero, distance, furthest - strays, strays]
+    return np.stack([*named, baseline, step_before / blend.unit, *by_phase, *about_step])
 
 
 def _past_channels(series: _Standardised, blend: _Blend, calendar: Calendar) -> Singles:

@@ -14,6 +14,7 @@ from tsforecast.models.pretrained.layout import MEDIAN, PAST_PATCHES, QUANTILES,
 from tsforecast.models.regressors.threads import one_blas_thread
 from tsforecast.support.arrays import Bools, Floats, Ints, run_starts
 from tsforecast.support.compiled import in_chunks
+from tsforecast.support.errors import listing
 from tsforecast.support.notes import note
 lazy from tsforecast.models.pretrained.guide import Guide
 
@@ -37,12 +38,15 @@ class Pretrained(Forecaster):
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         self.guide_ = Guide.fit(panel, self._once, horizon) if panel.known.names else None
+        if panel.static.names and not self.guide_:  # they only tell the guide which series are alike
+            note("covariates_unused", model=self.name, columns=listing(panel.static.names))
 
     def _distribution(self, panel: Panel, horizon: int) -> Distribution:
         calendar = _calendar(panel)
-        point, mean, unit = np.empty((len(panel), horizon)), np.empty((len(panel), horizon)), np.empty(len(panel))
+        point, mean, origin = (np.empty((len(panel), horizon)) for _ in range(3))
+        unit = np.empty(len(panel))
         distances = np.empty((len(panel), horizon, len(QUANTILES) * self.intervals_), np.float32)
-        if (is_intermittent := _is_intermittent(panel)).any():
+        if (is_intermittent := intermittent_rows(panel)).any():
             note("intermittent_mean", panel.ids(is_intermittent))
         # A row that ends in a gap is forecast from its last value, for that many more steps.
         gaps = panel.trailing_gap
@@ -57,7 +61,9 @@ class Pretrained(Forecaster):
             mean[positions] = means
             point[positions] = np.where(is_intermittent[positions, None], means, quantiles[..., MEDIAN])
             if self.intervals_:
-                quantiles -= point[positions, :, None]
+                # Rounding must not move a bound off zero, or the band would miss every step with no sale.
+                origin[positions] = np.where((quantiles == 0).any(axis=2), 0, point[positions])
+                quantiles -= origin[positions, :, None]
                 unit[positions] = np.abs(quantiles).max(axis=(1, 2)).clip(min=np.finfo(float).tiny)
                 distances[positions] = quantiles / unit[positions, None, None]
 
@@ -67,20 +73,21 @@ class Pretrained(Forecaster):
                     work(number, number + 1)
             else:
                 in_chunks(work, len(batches), 1)
-        return _AroundPoint(point, np.array(QUANTILES), distances, mean, unit)
+        return _Compact(point, np.array(QUANTILES), distances, mean, origin=origin, unit=unit)
 
 
-@dataclass(frozen=True, eq=False)
-class _AroundPoint(Quantiles):
-    """`values` are distances from the point, in each row's `unit`. So they fit in single precision."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Compact(Quantiles):
+    """`values` are distances from each step's `origin`, in each row's `unit`. So they fit in single precision."""
 
-    unit: Floats = None  # type: ignore[assignment]
+    origin: Floats
+    unit: Floats
 
     def quantiles(self, probabilities: Floats, rows: slice = ALL) -> Floats:
-        return self.point[rows, :, None] + self.unit[rows, None, None] * super().quantiles(probabilities, rows)
+        return self.origin[rows, :, None] + self.unit[rows, None, None] * super().quantiles(probabilities, rows)
 
 
-def _is_intermittent(panel: Panel) -> Bools:
+def intermittent_rows(panel: Panel) -> Bools:
     """Never negative, and often zero but not always."""
     moments = panel.moments()
     touches_zero = (moments.low == 0) & (moments.high > 0)

@@ -206,7 +206,9 @@ class Network:
         towards_zero = (1 + ops.tanh(3 * decline - 4)) / 2
         median = median - towards_zero * (median + future[..., layout.HEIGHT])
 
-        spacing = ops.softplus(2 * gaps) * ops.exp((2 * width).clip(-9, 9))[..., None] * 0.5
+        # Untrained, the bands grow nearly as the history's changes did.
+        log_width = 2 * width + 0.8 * future[..., layout.STRAYING]
+        spacing = ops.softplus(2 * gaps) * ops.exp(log_width.clip(-9, 9))[..., None] * 0.5
         # Column q adds up the gaps between the median and quantile q.
         above = np.triu(np.ones((MEDIAN, MEDIAN)))
         sums = np.zeros((2 * MEDIAN, 2 * MEDIAN + 1))

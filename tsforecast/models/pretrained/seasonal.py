@@ -26,8 +26,8 @@ class Cycles:
     """
 
     def __init__(self, period: float, length: int, window: int, horizon: int) -> None:
-        overlap = period % 1 > 0  # then a cycle's last phase may be the next one's first step
-        self.count = int(np.ceil((min(length, window + _LEAD_IN * period) + overlap) / period))
+        self._is_fractional = period % 1 > 0  # then a cycle's last phase may be the next one's first step
+        self.count = int(np.ceil((min(length, window + _LEAD_IN * period) + self._is_fractional) / period))
         self.phases = int(np.ceil(period))
         starts = np.round(np.arange(-self.count, horizon / period + 1) * period).astype(int)
         cells = length + starts[: self.count] + np.arange(self.phases)[:, None]
@@ -54,8 +54,12 @@ class Cycles:
         return self.total(folded, decay) / (self.total(weights, decay) + rows.TINY)
 
     def future_mean(self, values: Singles, decay: float) -> Singles:
-        """(series, horizon): the mean at each future step's phase."""
-        return rows.mean(self.fold(values), _weights(self.count, decay)[:, -1])[:, self.future_phases]
+        """(series, horizon): the mean at each future step's phase. A year of days or weeks is smoothed."""
+        means = rows.mean(self.fold(values), _weights(self.count, decay)[:, -1])
+        if self._is_fractional:
+            basis = _harmonics(self.phases)[0]
+            means = means.mean(1, keepdims=True) + means @ basis @ basis.T
+        return means[:, self.future_phases]
 
     def future_median(self, values: Singles) -> Singles:
         """(series, horizon): the median of the latest cycles at each future step's phase, or NaN."""
