@@ -81,7 +81,7 @@ def test_auto_gives_the_expected_demand_of_intermittent_series_beside_ordinary_o
     assert (demand.forecast > 0).all()
     assert (demand.lower_80 == 0).all()
     assert frame.forecast.drop(demand.index).min() > 100
-    assert "30 intermittent series" in " ".join(result.notes)
+    assert [len(note.series) for note in result.notes if note.code == "intermittent_mean"] == [30]
 
 
 @pytest.mark.parametrize("length", [60, 600])
