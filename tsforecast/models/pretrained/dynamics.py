@@ -113,8 +113,8 @@ def straying(values: Singles, horizon: int) -> tuple[Singles, Singles]:
 
     size, growth = log_size(1), np.full(len(values), 0.2, np.float32)
     curve = [np.zeros_like(size)]
-    for lag in 2 ** np.arange(1, _DOUBLINGS + 1):
-        pairs = np.maximum(lengths / int(lag) - 3, 0)  # that are independent, less those that the drift uses up
+    for lag in (2**doubling for doubling in range(1, _DOUBLINGS + 1)):
+        pairs = np.maximum(lengths / lag - 3, 0)  # that are independent, less those that the drift uses up
         if pairs.any():
             size, shorter = log_size(lag), size
             growth = growth + pairs / (pairs + _PRIOR_PAIRS) * ((size - shorter).clip(-0.1, 0.6) - growth)

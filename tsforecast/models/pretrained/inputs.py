@@ -214,7 +214,8 @@ def _future_channels(series: _Standardised, blend: _Blend, repeat: Singles, cale
     step_before = np.diff(blend.component[:, window - 1 :], axis=1)
 
     noise = (blend.adjusted - rows.centred_mean(blend.adjusted, 2 * calendar.span)) / blend.unit
-    echo, by_phase = nothing, []
+    echo = nothing
+    by_phase: list[Singles] = []
     for season, period in enumerate((calendar.short, calendar.long)):
         if not period:
             by_phase += [nothing, nothing]
@@ -228,9 +229,9 @@ def _future_channels(series: _Standardised, blend: _Blend, repeat: Singles, cale
     if series.guide is not None:
         guide_is_zero = (np.abs(series.guide[:, -horizon:] - series.zero) < 1e-3).astype(np.float32)
     distance = nothing + np.log(np.arange(1, horizon + 1, dtype=np.float32).clip(max=FUTURE)) / 2 - 1
-    named = [(baseline - level) / blend.unit, echo, repeat, height / blend.unit, relative_height]
+    named: list[Singles] = [(baseline - level) / blend.unit, echo, repeat, height / blend.unit, relative_height]
     strays, furthest = straying(blend.adjusted / blend.unit, horizon)
-    about_step = [guide_is_zero, distance, furthest - strays, strays]
+    about_step: list[Singles] = [guide_is_zero, distance, furthest - strays, strays]
     return np.stack([*named, baseline, step_before / blend.unit, *by_phase, *about_step])
 
 
