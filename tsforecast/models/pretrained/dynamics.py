@@ -116,7 +116,7 @@ def straying(values: Singles, horizon: int) -> tuple[Singles, Singles]:
     for lag in (2**doubling for doubling in range(1, _DOUBLINGS + 1)):
         pairs = np.maximum(lengths / lag - 3, 0)  # that are independent, less those that the drift uses up
         if pairs.any():
-            size, shorter = log_size(lag), size
+            size, shorter = log_size(int(lag)), size
             growth = growth + pairs / (pairs + _PRIOR_PAIRS) * ((size - shorter).clip(-0.1, 0.6) - growth)
         curve.append(curve[-1] + growth.clip(-0.02, 0.45))
     doublings = np.log2(np.arange(1, horizon + 1).clip(max=FUTURE))

@@ -232,7 +232,8 @@ def _future_channels(series: _Standardised, blend: _Blend, repeat: Singles, cale
     named: list[Singles] = [(baseline - level) / blend.unit, echo, repeat, height / blend.unit, relative_height]
     strays, furthest = straying(blend.adjusted / blend.unit, horizon)
     about_step: list[Singles] = [guide_is_zero, distance, furthest - strays, strays]
-    return np.stack([*named, baseline, step_before / blend.unit, *by_phase, *about_step])
+    channels: list[np.ndarray] = [*named, baseline, step_before / blend.unit, *by_phase, *about_step]
+    return np.stack(channels)
 
 
 def _past_channels(series: _Standardised, blend: _Blend, calendar: Calendar) -> Singles:
