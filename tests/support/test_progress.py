@@ -3,6 +3,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from functools import partial
 
 import numpy as np
@@ -15,22 +16,26 @@ from tsforecast.support import progress
 pty = pytest.importorskip("pty")
 
 ENDLESS_FORECAST = """
+import sys
 import time
 import tsforecast as tsf
 
 class Endless(tsf.Naive):
     def _fit(self, panel, horizon):
-        time.sleep(600)
+        print("Fitting now", file=sys.stderr)
+        for _ in range(2400):
+            time.sleep(0.1)
 
 tsf.forecast([1.0, 2.0, 3.0], 1, model=Endless(), levels=())
 """
 HIDE_CURSOR, SHOW_CURSOR = b"\x1b[?25l", b"\x1b[?25h"
 
 
-def read_until(terminal, wanted):
-    seen = b""
-    while wanted not in seen:
-        assert select.select([terminal], [], [], 120)[0], seen
+def read_until(terminal, *wanted):
+    """The bar keeps writing, so the wait needs a deadline of its own."""
+    seen, deadline = b"", time.monotonic() + 120
+    while not all(part in seen for part in wanted):
+        assert select.select([terminal], [], [], 120)[0] and time.monotonic() < deadline, seen[-2000:]
         seen += os.read(terminal, 4096)
     return seen
 
@@ -41,7 +46,8 @@ def test_a_slow_forecast_shows_a_bar_in_a_terminal_and_ctrl_c_clears_it():
     command, env = [sys.executable, "-c", ENDLESS_FORECAST], os.environ | {"TERM": "xterm"}
     with subprocess.Popen(command, stderr=stderr, env=env, preexec_fn=listen) as process:
         try:
-            assert HIDE_CURSOR in read_until(terminal, b"Forecasting")
+            # Not sooner: a library that is being imported may swallow the interrupt.
+            assert HIDE_CURSOR in read_until(terminal, b"Forecasting", b"Fitting now")
             process.send_signal(signal.SIGINT)
             assert SHOW_CURSOR in read_until(terminal, b"KeyboardInterrupt")
             assert process.wait(120) == -signal.SIGINT
