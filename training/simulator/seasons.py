@@ -115,7 +115,7 @@ def holidays(dice, days, working_week=7):
 
 def working_days(dice, size):
     """The departure of each month's count of working days, or of all its days, from the usual, as a share."""
-    months = np.datetime64("1950-01") + dice.whole(0, 335) + np.arange(size + 1)
+    months = np.datetime64("1950-01") + (dice.whole(0, 335) + np.arange(size + 1)).astype("m8[M]")
     starts = months.astype("M8[D]")
     counts = np.busday_count(starts[:-1], starts[1:], weekmask=dice.pick({"1111100": 5, "0001110": 3, "1111111": 2}))
     return counts / counts.mean() - 1
