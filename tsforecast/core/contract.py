@@ -48,6 +48,16 @@ class Traits:
     bounded: bool = True
     spread: Literal["errors", "own", "inner"] = "errors"
 
+    @classmethod
+    def together(cls, members: list[Traits]) -> Traits:
+        """Those of a model that is made of several. It says for itself where its intervals come from."""
+        return cls(
+            roles=tuple(sorted({role for member in members for role in member.roles})),
+            classifies=all(member.classifies for member in members),
+            pooled=True,  # each member falls back on its own
+            seasonal=any(member.seasonal for member in members),
+        )
+
 
 class TooLittleData(Exception):
     """Raised by `_fit` where the panel as a whole is too small. Every series then gets the fallback."""

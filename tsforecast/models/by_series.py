@@ -1,6 +1,7 @@
 """A different model for each series."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,12 +35,8 @@ class BySeries(Forecaster):
     @property
     def traits(self) -> Traits:  # type: ignore[override]
         members = [model.traits for model in as_models(self.models).values()]
-        return Traits(
-            roles=tuple(sorted({role for member in members for role in member.roles})),
-            classifies=all(member.classifies for member in members),
-            pooled=True,  # each member falls back on its own
-            spread="own" if all(member.spread == "own" for member in members) else "inner",
-        )
+        have_quantiles = all(member.spread == "own" for member in members)
+        return replace(Traits.together(members), spread="own" if have_quantiles else "inner")
 
     def _fit(self, panel: Panel, horizon: int) -> None:
         members, choices = as_models(self.models), self.choices or {}

@@ -58,13 +58,8 @@ class Ensemble(Forecaster):
     @property
     def traits(self) -> Traits:  # type: ignore[override]
         members = [model.traits for model in as_models(self.models).values()]
-        return Traits(
-            roles=tuple(sorted({role for member in members for role in member.roles})),
-            classifies=all(member.classifies for member in members),
-            pooled=True,  # each member falls back on its own
-            seasonal=any(member.seasonal for member in members),
-            spread="own" if any(member.spread == "own" for member in members) else "errors",
-        )
+        has_quantiles = any(member.spread == "own" for member in members)
+        return replace(Traits.together(members), spread="own" if has_quantiles else "errors")
 
     def summary(self) -> pd.DataFrame:
         """A row for each member: its weight, and its scaled error in the inner backtest if there was one."""
