@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 lazy from scipy.special import ndtr, ndtri
 
-from tsforecast.support.arrays import Floats, Ints
+from tsforecast.support.arrays import Floats, Ints, ratio
 
 ALL = slice(None)
 _CHUNK_VALUES = 2_000_000  # 16 MB an array: large enough for NumPy, small enough to hold several
@@ -75,16 +75,22 @@ class Quantiles(Distribution):
 
 @dataclass(frozen=True, eq=False)
 class Average(Distribution):
-    """The weighted average of the `parts`' quantiles, moved so that their average point falls on `point`."""
+    """The weighted average of the `parts`' quantiles, moved so that their average point falls on `point`.
+
+    Quantiles between zero and a positive point move in proportion. A band that reached zero still does.
+    """
 
     parts: Sequence[Distribution]
     weights: Floats
     expected: Floats
 
     def quantiles(self, probabilities: Floats, rows: slice = ALL) -> Floats:
-        departures = (part.quantiles(probabilities, rows) - part.point[rows, :, None] for part in self.parts)
-        weighted = (weight * departure for weight, departure in zip(self.weights, departures, strict=True))
-        return sum(weighted, self.point[rows, :, None])
+        average = np.tensordot(self.weights, [part.quantiles(probabilities, rows) for part in self.parts], axes=1)
+        centre = np.tensordot(self.weights, [part.point[rows, :, None] for part in self.parts], axes=1)
+        point = self.point[rows, :, None]
+        is_positive = (centre > 0) & (point > 0)
+        share = ratio(average, centre * is_positive, 1.0).clip(0, 1)
+        return average + share * (point - centre)
 
     def mean(self) -> Floats:
         return self.expected

@@ -149,6 +149,12 @@ class Panel:
     def take(self, rows: Any) -> Panel:
         return self.with_rows(self.series[rows], self.start[rows], self.stop[rows])
 
+    def with_missing_series(self, other: Panel) -> Panel:
+        """These rows, then those of `other` whose series they lack. Both must be over the same cells."""
+        missing = other.take(~np.isin(other.series, self.series))
+        start, stop = np.append(self.start, missing.start), np.append(self.stop, missing.stop)
+        return self.with_rows(np.append(self.series, missing.series), start, stop)
+
     def chunks(self, size: int) -> Iterator[Panel]:
         return (self.take(slice(first, first + size)) for first in range(0, len(self), size))
 

@@ -30,10 +30,7 @@ def with_totals(
     if np.ptp(rows.origin):
         raise DataError("hierarchy= needs all series forecast for the same times. Pass start='shared'.")
     hierarchy = Hierarchy.of(dataset, outputs.hierarchy)
-    ended = history.panel.take(~np.isin(history.panel.series, rows.series))
-    every = rows.with_rows(
-        *(np.append(getattr(rows, name), getattr(ended, name)) for name in ("series", "start", "stop"))
-    )
+    every = rows.with_missing_series(history.panel)
     totals = hierarchy.totals(every, every.series >= len(history.ids))
     totals = totals.take(np.isin(totals.series, hierarchy.parents[:, rows.series]))
     summing, total_outputs = hierarchy.summing_matrix(rows.series)[totals.series], _for_totals(outputs)

@@ -1,7 +1,7 @@
 """Several models as one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tsforecast.core.contract import Model, Traits
-from tsforecast.core.distribution import ALL, Average, Distribution
+from tsforecast.core.distribution import Average, Distribution
 from tsforecast.core.folds import Folds, Holdout
 from tsforecast.core.panel import Panel
 from tsforecast.evaluation.fitting import Fit, replay
@@ -17,7 +17,7 @@ from tsforecast.evaluation.scales import Scorer
 from tsforecast.evaluation.weights import learn_weights
 from tsforecast.models.base import Forecaster
 from tsforecast.models.names import as_models
-from tsforecast.support.arrays import Floats, ratio
+from tsforecast.support.arrays import Floats
 from tsforecast.support.notes import note
 
 _LEAST_WEIGHT = 0.02  # a member with less is not worth fitting
@@ -99,7 +99,7 @@ class Ensemble(Forecaster):
         weights /= weights.sum()
         centre = np.tensordot(weights, [part.point for part in parts.values()], axes=1)
         centre_mean = np.tensordot(weights, [part.mean() for part in parts.values()], axes=1)
-        bands = _Moved(centre, list(parts.values()), weights, centre_mean)
+        bands = Average(centre, list(parts.values()), weights, centre_mean)
         others = {number: fit for number, fit in self.members_.items() if number not in parts}
         if self.within is None:
             points = {number: fit.point(panel, horizon) for number, fit in others.items()}
@@ -152,19 +152,6 @@ class Ensemble(Forecaster):
             return median
         shares = median + 1e-9  # members that disagree can leave every class with a median of zero
         return shares / shares.sum(axis=-1, keepdims=True)
-
-
-@dataclass(frozen=True, eq=False)
-class _Moved(Average):
-    """Quantiles between zero and a positive point move in proportion. A band that reached zero still does."""
-
-    def quantiles(self, probabilities: Floats, rows: slice = ALL) -> Floats:
-        average = np.tensordot(self.weights, [part.quantiles(probabilities, rows) for part in self.parts], axes=1)
-        centre = np.tensordot(self.weights, [part.point[rows, :, None] for part in self.parts], axes=1)
-        point = self.point[rows, :, None]
-        is_positive = (centre > 0) & (point > 0)
-        share = ratio(average, centre * is_positive, 1.0).clip(0, 1)
-        return average + share * (point - centre)
 
 
 def _slack(bands: Distribution, level: float) -> Floats:

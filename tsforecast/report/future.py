@@ -53,9 +53,7 @@ def modelled(outcome: Outcome) -> Dataset:
 def with_ended_series(forecast: Forecast) -> tuple[Panel, dict[str, Floats]]:
     """The forecast's rows and columns, with a row of NaN for each series that it leaves out."""
     rows, history = forecast.dataset.panel, forecast.model.fitted_.history.dataset.panel
-    ended = history.take(~np.isin(history.series, rows.series))
-    joined = rows.with_rows(
-        *(np.append(getattr(rows, name), getattr(ended, name)) for name in ("series", "start", "stop"))
-    )
-    order, blank = np.argsort(joined.series), np.full((len(ended), forecast.columns["forecast"].shape[1]), np.nan)
+    joined = rows.with_missing_series(history)
+    order = np.argsort(joined.series)
+    blank = np.full((len(joined) - len(rows), forecast.columns["forecast"].shape[1]), np.nan)
     return joined.take(order), {name: np.vstack([values, blank])[order] for name, values in forecast.columns.items()}
